@@ -1,0 +1,141 @@
+"""Rigid bodies in the plane. Vectors are complex numbers, so that a rotation is a product."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .compiling import inlined
+
+Record = Any  # One element of a structured array; compiled code passes it by address.
+Motion = tuple[float, float, float]  # Velocity in x and y, and spin.
+
+TIME_STEP = 1 / 50
+SLOP = 0.005  # Overlap that is left uncorrected, so that resting contacts persist.
+SKIN = 0.02  # Shapes touch at this distance: polygons and edges each have a margin of half of it.
+
+
+def layout(reals: str = "", vectors: str = "", integers: str = "", **nested: Any) -> np.dtype:
+    kinds = ((reals, float), (vectors, complex), (integers, np.int64))
+    fields = [(name, kind) for names, kind in kinds for name in names.split()]
+    return np.dtype((np.record, fields + list(nested.items())), align=True)
+
+
+# One direction in which the ground can push at a point, with the impulse that it has given so far.
+AXIS = layout("lever mass twist impulse saved_impulse", "direction shift")
+POINT = layout(vectors="anchor", integers="key", normal=AXIS, tangent=AXIS)
+EDGE = layout(vectors="start end normal")
+# The plane belongs to the edge and the points' anchors to the body, or the reverse if `on_face`.
+CONTACT = layout(
+    "coupling",
+    "plane_point plane_normal",
+    "edge_index count solved_count on_face impacts missed",
+    edge=EDGE,
+    points=(POINT, 2),
+)
+# Vertices run anticlockwise about the centre of mass and end on the first again. `facing` is exp(i angle).
+BODY = layout(
+    "angle spin start_angle inverse_mass inverse_inertia mass inertia friction radius",
+    "position facing velocity start_position start_facing origin",
+    "sides grounded",
+    vertices=(complex, 7),
+    normals=(complex, 6),
+    contacts=(CONTACT, 2),
+)
+JOINT = layout(
+    "side motor_mass motor_impulse limit_impulse inverse_xx inverse_xy inverse_yy limit_mass",
+    "anchor hull_arm leg_arm impulse limit_shift",
+    "stop",
+)
+WORLD = layout(
+    "height_scale shaping reward",
+    integers="still_steps asleep terminated",
+    observation=(float, 8),
+    draws=(float, 14),
+    edges=(EDGE, 10),
+    bodies=(BODY, 3),
+    joints=(JOINT, 2),
+)
+
+
+def shape_body(body: Record, outline: np.ndarray, density: float, friction: float) -> None:
+    """Give `body` the form and mass of a uniform convex polygon, whose `outline` runs anticlockwise."""
+    following = np.roll(outline, -1)
+    areas = (outline.conj() * following).imag / 2  # Of the triangles that fan out from the origin.
+    centre = (areas * (outline + following)).sum() / (3 * areas.sum())
+    moments = areas * (abs(outline) ** 2 + abs(following) ** 2 + (outline.conj() * following).real) / 6
+    body.mass = density * areas.sum()
+    body.inertia = density * moments.sum() - body.mass * abs(centre) ** 2
+    body.inverse_mass, body.inverse_inertia = 1 / body.mass, 1 / body.inertia
+    body.sides, body.friction, body.origin, body.radius = len(outline), friction, -centre, abs(outline - centre).max()
+    body.vertices[: body.sides + 1] = np.append(outline, outline[0]) - centre
+    body.normals[: body.sides] = -1j * (following - outline) / abs(following - outline)
+
+
+@inlined
+def dot(a: complex, b: complex) -> float:
+    return a.real * b.real + a.imag * b.imag
+
+
+@inlined
+def cross(a: complex, b: complex) -> float:
+    return a.real * b.imag - a.imag * b.real
+
+
+@inlined
+def scaled(factor: float, vector: complex) -> complex:
+    """`factor * vector`, without the four products of a complex multiplication."""
+    return complex(factor * vector.real, factor * vector.imag)
+
+
+@inlined
+def clamp(value: float, low: float, high: float) -> float:
+    value = low if value < low else value
+    return high if value > high else value
+
+
+@inlined
+def rotation(angle: float) -> complex:
+    """exp(i angle). Nearly all turns are small, and there a series is within 2e-9."""
+    if abs(angle) > 0.1:
+        return complex(math.cos(angle), math.sin(angle))
+    square = angle * angle
+    return complex(1 - square * (1 / 2 - square * (1 / 24)), angle - angle * square * (1 / 6 - square * (1 / 120)))
+
+
+@inlined
+def move(body: Record, shift: complex, turn: float) -> None:
+    body.position += shift
+    body.angle += turn
+    body.facing *= rotation(turn)
+
+
+@inlined
+def displace(body: Record, push: complex, arm: complex) -> None:
+    """Move `body` as far as the impulse `push`, given at `arm` from its centre, would in unit time."""
+    move(body, scaled(body.inverse_mass, push), body.inverse_inertia * cross(arm, push))
+
+
+@inlined
+def kick(body: Record, impulse: complex, angular_impulse: float) -> None:
+    body.velocity += scaled(body.inverse_mass, impulse)
+    body.spin += body.inverse_inertia * angular_impulse
+
+
+@inlined
+def coast(body: Record, duration: float) -> None:
+    """Move at constant velocity, and remember from where: impacts are sought along this path."""
+    body.start_position, body.start_angle, body.start_facing = body.position, body.angle, body.facing
+    if abs(body.spin) * duration > math.pi / 2:  # Box2D allows a quarter turn in a step.
+        body.spin = math.copysign(math.pi / 2 / duration, body.spin)
+    move(body, scaled(duration, body.velocity), duration * body.spin)
+
+
+@inlined
+def motion_of(body: Record) -> Motion:
+    return body.velocity.real, body.velocity.imag, body.spin
+
+
+@inlined
+def set_motion(body: Record, motion: Motion) -> None:
+    body.velocity, body.spin = complex(motion[0], motion[1]), motion[2]

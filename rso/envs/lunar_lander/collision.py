@@ -1,0 +1,152 @@
+"""Where and when a convex body meets an edge of the terrain, by separating axes."""
+
+import math
+
+from .bodies import SKIN, SLOP, Record, dot, rotation, scaled
+from .compiling import inlined, jitable
+
+EDGE_AXIS = -1  # The edge's own normal; axes from 0 up are the normals of the body's faces.
+IMPACT_GAP = SLOP
+IMPACT_TOLERANCE = SLOP / 4
+
+Edge = tuple[complex, complex, complex]  # Both ends, and the normal on the right of the way from first to second.
+Corner = tuple[complex, int]  # A point, and a key that names the features that it comes from.
+
+
+@inlined
+def seen_from(position: complex, facing: complex, edge: Record) -> Edge:
+    """The edge in a body's frame, with its normal towards the body's centre."""
+    back = facing.conjugate()
+    start, end, normal = (edge.start - position) * back, (edge.end - position) * back, edge.normal * back
+    return (end, start, normal) if dot(normal, start) < 0 else (start, end, -normal)
+
+
+@inlined
+def gap_along(body: Record, edge: Edge, axis: int) -> float:
+    start, end, normal = edge
+    if axis != EDGE_AXIS:
+        normal = body.normals[axis]
+        return min(dot(normal, start), dot(normal, end)) - dot(normal, body.vertices[axis])
+    lowest = math.inf
+    for index in range(body.sides):
+        lowest = min(lowest, dot(normal, body.vertices[index]))
+    return lowest - dot(normal, start)
+
+
+@jitable
+def widest_face_gap(body: Record, edge: Edge) -> tuple[float, int]:
+    widest, best = -math.inf, 0
+    for face in range(body.sides):
+        gap = gap_along(body, edge, face)
+        if gap > widest:
+            widest, best = gap, face
+    return widest, best
+
+
+@jitable
+def clip(first: Corner, second: Corner, limit: complex, outward: complex, tag: int) -> tuple[Corner, Corner, bool]:
+    """Cut a segment off at `limit`, and say whether any is left. A cut end comes second, as in Box2D."""
+    first_excess, second_excess = dot(outward, first[0] - limit), dot(outward, second[0] - limit)
+    if first_excess * second_excess < 0:
+        cut = first[0] + scaled(first_excess / (first_excess - second_excess), second[0] - first[0])
+        return (first if first_excess < 0 else second), (cut, tag + first[1] % 8), True
+    return first, second, first_excess <= 0 and second_excess <= 0
+
+
+@jitable
+def find_points(body: Record, contact: Record) -> int:
+    """Fill in the contact's plane and points, and return how many points there are."""
+    edge = seen_from(body.position, body.facing, contact.edge)
+    edge_gap = gap_along(body, edge, EDGE_AXIS)
+    if edge_gap > SKIN:
+        return 0
+    face_gap, face = widest_face_gap(body, edge)
+    if face_gap > SKIN:
+        return 0
+    contact.on_face = face_gap > 0.98 * edge_gap + 0.001  # The bias stops the plane from flickering between the two.
+    if contact.on_face:
+        start, end, normal = body.vertices[face], body.vertices[face + 1], body.normals[face]
+        first, second = (contact.edge.start, 32 + face), (contact.edge.end, 32 + face)
+        contact.plane_point, contact.plane_normal = start, normal
+        start, end = body.position + body.facing * start, body.position + body.facing * end
+        normal, position, facing = body.facing * normal, 0j, 1 + 0j
+        first, second = ((first[0] - position), first[1]), second
+    else:
+        start, end, normal = edge
+        for index in range(body.sides):
+            if dot(normal, body.normals[index]) < dot(normal, body.normals[face]):
+                face = index
+        first, second = (body.vertices[face], face), (body.vertices[face + 1], (face + 1) % body.sides)
+        contact.plane_point, contact.plane_normal = body.position + body.facing * start, body.facing * normal
+    along = complex(-normal.imag, normal.real)
+    first, second, inside_start = clip(first, second, start, -along, 8 + 32 * contact.on_face)
+    first, second, inside_end = clip(first, second, end, along, 16 + 32 * contact.on_face)
+    count = 0
+    for anchor, key in (first, second):
+        if inside_start and inside_end and dot(normal, anchor - start) <= SKIN:
+            contact.points[count].anchor, contact.points[count].key = anchor, key
+            count += 1
+    return count
+
+
+@jitable
+def update_contact(body: Record, contact: Record) -> None:
+    """Find the points anew. Those that persist keep their impulses, which start the next solution."""
+    first, second = contact.points[0], contact.points[1]
+    first_key, first_saved = first.key, (first.normal.saved_impulse, first.tangent.saved_impulse)
+    second_key, second_saved = second.key, (second.normal.saved_impulse, second.tangent.saved_impulse)
+    count = find_points(body, contact) if contact.edge_index >= 0 else 0
+    for index in range(count):
+        point, saved = contact.points[index], (0.0, 0.0)
+        if contact.count > 0 and point.key == first_key:
+            saved = first_saved
+        elif contact.count > 1 and point.key == second_key:
+            saved = second_saved
+        point.normal.saved_impulse, point.tangent.saved_impulse = saved
+    if (count > 0) != (contact.count > 0):
+        body.grounded = count > 0  # As in Gymnasium the last event wins, even if another edge still touches.
+    contact.count, contact.missed = count, False
+
+
+@inlined
+def pose_at(body: Record, time: float) -> tuple[complex, complex]:
+    """Position and facing at a fraction `time` of the body's path."""
+    position = body.start_position + scaled(time, body.position - body.start_position)
+    return position, body.start_facing * rotation(time * (body.angle - body.start_angle))
+
+
+@jitable
+def time_of_impact(body: Record, edge: Record) -> float:
+    """The fraction of its path at which the body comes within IMPACT_GAP of the edge, or 1 if it doesn't."""
+    time, near, last = (
+        0.0,
+        seen_from(body.start_position, body.start_facing, edge),
+        seen_from(body.position, body.facing, edge),
+    )
+    above = dot(edge.normal, body.start_position - edge.start) > 0
+    if above != (dot(edge.normal, body.position - edge.start) > 0):
+        last = (last[1], last[0], -last[2])
+    for _ in range(20):
+        gap, axis = widest_face_gap(body, near)
+        edge_gap = gap_along(body, near, EDGE_AXIS)
+        if edge_gap > gap:
+            gap, axis = edge_gap, EDGE_AXIS
+        if gap < IMPACT_GAP + IMPACT_TOLERANCE:
+            return time if gap > 0 else 1.0  # Shapes that overlap already are left to the ordinary solver.
+        low, low_gap, high, high_gap = time, gap, 1.0, gap_along(body, last, axis)
+        if high_gap > IMPACT_GAP - IMPACT_TOLERANCE:
+            return 1.0
+        for attempt in range(50):  # Bisection and false position, in turn.
+            time = low + (high - low) * ((IMPACT_GAP - low_gap) / (high_gap - low_gap) if attempt % 2 else 0.5)
+            position, facing = pose_at(body, time)
+            near = seen_from(position, facing, edge)
+            if above != (dot(edge.normal, position - edge.start) > 0):
+                near = (near[1], near[0], -near[2])
+            gap = gap_along(body, near, axis)
+            if abs(gap - IMPACT_GAP) < IMPACT_TOLERANCE:
+                break
+            if gap > IMPACT_GAP:
+                low, low_gap = time, gap
+            else:
+                high, high_gap = time, gap
+    return 1.0
