@@ -1,0 +1,21 @@
+"""Robust stochastic operators and exploration-conscious reinforcement learning."""
+
+from rso.mdp import MDP
+from rso.methods import PAPER_METHODS
+from rso.operators import RSO, AdvantageLearning, Operator, PersistentAdvantageLearning, Transition, operator
+from rso.results import Runs, load
+from rso.runner import run
+
+__all__ = [
+    "MDP",
+    "PAPER_METHODS",
+    "RSO",
+    "AdvantageLearning",
+    "Operator",
+    "PersistentAdvantageLearning",
+    "Runs",
+    "Transition",
+    "load",
+    "operator",
+    "run",
+]

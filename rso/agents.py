@@ -1,0 +1,160 @@
+"""Update rules: how one step changes the tables. Each is built around an operator's target function.
+
+A table has the shape (states, planes, actions), so that all that is known of a state shares a cache line.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rso.exploration import Row, largest
+from rso.fast import as_tuple, inline
+from rso.operators import Target, Transition
+
+Q, VISITS, SURROGATE_Q = 0, 1, 2
+
+
+class Step(NamedTuple):
+    """What happened in one step, and the settings in force for it."""
+
+    state: int
+    chosen: int  #: the greedy action, a_chosen
+    played: int  #: a_env
+    explored: bool  #: the coin: X = 0 in Shani et al.
+    reward: float
+    discount: float
+    next_state: int
+    next_action: int  #: known to SARSA alone
+    update: int
+    beta: float
+    rate: float
+    rate_power: float
+    first_is_reward: bool
+    next_alpha: float  #: α(x′)
+    base: np.ndarray  #: π0(·|x)
+    next_base: np.ndarray
+
+
+#: Takes the table and a step. Returns whether the new values are finite, and whether β had an effect.
+Update = Callable[[np.ndarray, Step], tuple[bool, bool]]
+
+
+@inline
+def average(row: Row, policy: np.ndarray) -> float:
+    total = 0.0
+    for action in range(len(row)):
+        total += policy[action] * row[action]
+    return total
+
+
+@inline
+def decayed(step: Step, visits: float) -> float:
+    return step.rate if step.rate_power == 0 else step.rate * (1 + visits) ** -step.rate_power
+
+
+@inline
+def transition(table: np.ndarray, step: Step, action: int, value: float, next_value: float) -> Transition:
+    row, next_row = table[step.state, Q], table[step.next_state, Q]
+    same, visits = step.state == step.next_state, table[step.state, VISITS, action]
+    return Transition(
+        step.reward, step.discount, row[action], value, next_row[action], next_value, step.beta,
+        action, row, next_row, same, step.update, visits,
+    )  # fmt: skip
+
+
+@inline
+def move(table: np.ndarray, step: Step, t: Transition, target: float) -> tuple[bool, bool]:
+    """Lu et al. (2019), equation 7. A value that isn't finite is never written."""
+    new = t.reward if step.first_is_reward and t.visits == 0 else t.q + decayed(step, t.visits) * (target - t.q)
+    finite = abs(new) < np.inf
+    if finite:
+        table[step.state, Q, t.action] = new
+        table[step.state, VISITS, t.action] = t.visits + 1
+    return finite, t.q != t.value
+
+
+def one_table(values: Callable[..., Any], learns_chosen: bool = False) -> Callable[[Target, int], Update]:
+    """An agent that differs from Q-learning only in its V(x) and V(x′), or in the entry that it updates."""
+
+    def build(target: Target, actions: int) -> Update:
+        @inline
+        def update(table: np.ndarray, step: Step) -> tuple[bool, bool]:
+            row, next_row = as_tuple(table[step.state, Q], actions), as_tuple(table[step.next_state, Q], actions)
+            value, next_value = values(row, next_row, step)
+            t = transition(table, step, step.chosen if learns_chosen else step.played, value, next_value)
+            return move(table, step, t, target(t))
+
+        return update
+
+    return build
+
+
+@inline
+def greedy_values(row: Row, next_row: Row, step: Step) -> tuple[float, float]:
+    return largest(row), largest(next_row)
+
+
+@inline
+def mixture_values(row: Row, next_row: Row, step: Step) -> tuple[float, float]:
+    """Shani et al. (2019), equation 10."""
+    return largest(row), (1 - step.next_alpha) * largest(next_row) + step.next_alpha * average(next_row, step.next_base)
+
+
+@inline
+def sampled_values(row: Row, next_row: Row, step: Step) -> tuple[float, float]:
+    return largest(row), next_row[step.next_action]
+
+
+@inline
+def base_values(row: Row, next_row: Row, step: Step) -> tuple[float, float]:
+    return average(row, step.base), average(next_row, step.next_base)
+
+
+def surrogate(target: Target, actions: int) -> Update:
+    """Shani et al. (2019), Algorithm 2: every entry of q_α(x, ·) moves, and then q as in Algorithm 1.
+
+    The operator acts on q_α alone. Its rate decays with the visits to the state, not to the played
+    action: a rate that depends on the coin would weigh the two kinds of step wrongly.
+    """
+    expected = one_table(mixture_values)(inline(lambda t: t.reward + t.discount * t.next_value), actions)
+
+    @inline
+    def update(table: np.ndarray, step: Step) -> tuple[bool, bool]:
+        row, next_row = table[step.state, SURROGATE_Q], table[step.next_state, SURROGATE_Q]
+        old, next_old = as_tuple(row, actions), as_tuple(next_row, actions)
+        value, next_value, same = largest(old), largest(next_old), step.state == step.next_state
+        visits = sum(as_tuple(table[step.state, VISITS], actions))
+        rate, finite = decayed(step, visits), True
+        for action in range(actions):
+            # An action that wasn't tried is worth q(x, a), as if it paid that much and ended the episode.
+            tried = step.explored or action == step.chosen
+            reward, discount = (step.reward, step.discount) if tried else (table[step.state, Q, action], 0.0)
+            t = Transition(
+                reward, discount, old[action], value, next_old[action], next_value, step.beta,
+                action, row, next_row, same, step.update, visits,
+            )  # fmt: skip
+            new = t.q + rate * (target(t) - t.q)
+            finite &= abs(new) < np.inf
+            row[action] = new if finite else t.q
+        return expected(table, step)[0] and finite, True
+
+    return update
+
+
+class Agent(NamedTuple):
+    build: Callable[[Target, int], Update]
+    #: The plane that holds the result, which is also the last one.
+    plane: int = Q
+    #: Whether the next action is drawn before the update.
+    on_policy: bool = False
+
+
+AGENTS = {
+    "q_learning": Agent(one_table(greedy_values)),
+    "expected": Agent(one_table(mixture_values)),
+    "surrogate": Agent(surrogate, plane=SURROGATE_Q),
+    "naive_surrogate": Agent(one_table(greedy_values, learns_chosen=True)),
+    "sarsa": Agent(one_table(sampled_values), on_policy=True),
+    "policy_evaluation": Agent(one_table(base_values)),
+}

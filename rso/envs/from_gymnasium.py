@@ -1,0 +1,108 @@
+"""Any Gymnasium environment with discrete actions, as a simulator for the interpreted learner."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from gymnasium.envs.registration import load_env_creator
+
+from rso.envs.simulator import Dimension, Simulator
+
+
+def dimensions(space: gym.Space[Any]) -> tuple[Dimension, ...]:
+    match space:
+        case spaces.Box():
+            bounds = zip(space.low.ravel().tolist(), space.high.ravel().tolist(), strict=True)
+            return tuple(Dimension(low, high) for low, high in bounds)
+        case spaces.Discrete():
+            return dimensions(spaces.MultiDiscrete([int(space.n)], start=[int(space.start)]))
+        case spaces.MultiBinary():
+            return dimensions(spaces.MultiDiscrete(np.full(space.shape, 2)))
+        case spaces.MultiDiscrete():
+            sizes = zip(space.start.ravel().tolist(), space.nvec.ravel().tolist(), strict=True)
+            return tuple(Dimension(start, start + size - 1, size) for start, size in sizes)
+        case spaces.Tuple():
+            return sum(map(dimensions, space), ())
+        case spaces.Dict():
+            return sum((dimensions(space[key]) for key in sorted(space)), ())
+    raise ValueError(f"a table can't be indexed by observations from {space}")
+
+
+def flatten(observation: Any) -> list[float]:
+    if isinstance(observation, np.ndarray):
+        return observation.ravel().tolist()
+    if isinstance(observation, dict):
+        observation = [observation[key] for key in sorted(observation)]
+    if isinstance(observation, tuple | list):
+        return [number for part in observation for number in flatten(part)]
+    return [observation]
+
+
+class Session:
+    """One trial's environment, drawing start states from one stream and its noise from another."""
+
+    def __init__(self, make: Callable[..., gym.Env[Any, Any]], /, **options: Any) -> None:
+        self.env = make(**options)
+        self.first_action = int(getattr(self.env.action_space, "start", 0))
+        self.rng: np.random.Generator | None = None
+
+    def draw_from(self, rng: np.random.Generator) -> None:
+        self.env.unwrapped.np_random = self.rng = rng
+
+    def reset(self, rng: np.random.Generator) -> Any:
+        if self.rng is None:  # for environments that seed a generator of their own
+            self.env.reset(seed=int(rng.spawn(1)[0].integers(2**31)))
+        self.draw_from(rng)
+        return self.env.reset()[0]
+
+    def step(self, state: Any, action: int, rng: np.random.Generator) -> tuple[Any, float, bool, bool]:
+        if rng is not self.rng:
+            self.draw_from(rng)
+        observation, reward, terminated, truncated, _ = self.env.step(action + self.first_action)
+        if reward != reward:
+            raise ValueError("the environment gave a reward that is NaN")
+        return observation, float(reward), terminated, truncated
+
+    def close(self) -> None:
+        self.env.close()
+
+
+def _make(spec: Any, /, **options: Any) -> gym.Env[Any, Any]:
+    return gym.make(spec, **options)
+
+
+def factory(name: str) -> tuple[Callable[..., gym.Env[Any, Any]], int | None]:
+    """A maker of the environment that works in other processes too, and its step limit, which the learner applies."""
+    spec = gym.spec(name)
+    creator: Any = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
+    bare = replace(spec, entry_point=creator, max_episode_steps=None, disable_env_checker=True, order_enforce=False)
+    return partial(_make, bare), spec.max_episode_steps
+
+
+def simulator(make: Callable[..., gym.Env[Any, Any]], **options: Any) -> Simulator:
+    env = make(**options)
+    if not isinstance(env, gym.Env):
+        raise TypeError(f"the problem must make a Gymnasium environment, but it made {env!r}")
+    env.close()
+    if not isinstance(env.action_space, spaces.Discrete):
+        raise ValueError(f"the tabular learner needs discrete actions, but the action space is {env.action_space}")
+    # A factory hides the code that it runs behind the registry, so the classes that it made go into the digest.
+    layers = [env]
+    while isinstance(layers[-1], gym.Wrapper):
+        layers.append(layers[-1].env)
+    space = env.observation_space
+    return Simulator(
+        int(env.action_space.n),
+        dimensions(space),
+        Session.reset,
+        Session.step,
+        observe=None if isinstance(space, spaces.Discrete) and space.start == 0 else flatten,
+        create=partial(Session, make),
+        close=Session.close,
+        compiled=False,
+        source=([type(layer) for layer in layers], env.spec),
+    )

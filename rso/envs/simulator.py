@@ -1,0 +1,48 @@
+"""What the tabular learner needs to know about an environment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from rso.fast import inline
+
+
+class Dimension(NamedTuple):
+    """One number of an observation: its declared bounds and, if it is discrete, how many values it takes."""
+
+    low: float
+    high: float
+    size: int | None = None
+
+
+@inline
+def unchanged(state: Any) -> Any:
+    return state
+
+
+@inline
+def terminal(observation: Any, reward: float) -> int:
+    return 1
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """An environment as plain functions, so that one loop runs it compiled or interpreted."""
+
+    actions: int
+    dimensions: tuple[Dimension, ...]
+    #: `reset(model, rng)` gives a state.
+    reset: Callable[..., Any]
+    #: `step(model, state, action, rng)` gives `(state, reward, terminated, truncated)`.
+    step: Callable[..., Any]
+    #: `observe(state)` gives a tuple of numbers. None means that a state is already a row number of the table.
+    observe: Callable[..., Any] | None = unchanged
+    #: Makes one trial's `model`: whatever the functions need beside the state. It takes the `options` setting.
+    create: Callable[..., Any] = lambda: 0
+    close: Callable[[Any], None] = lambda model: None
+    #: `ending(state, reward)` says how a terminated episode ended, as an index into `endings`.
+    ending: Callable[..., int] = terminal
+    endings: tuple[str, ...] = ("time limit", "terminal state")
+    compiled: bool = True
+    #: Whatever else determines the behaviour, for the digest of a stored trial.
+    source: Any = None

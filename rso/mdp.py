@@ -1,0 +1,141 @@
+"""Small finite MDPs, for the exact solvers in `rso.exact` and for the compiled learner."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rso.parameters import number, whole
+
+#: Up, right, down, left, as in Gymnasium's CliffWalking.
+MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
+#: The exact solvers hold a dense matrix of states by states.
+MAX_STATES = 5_000
+
+
+def check_distributions(name: str, probabilities: np.ndarray) -> None:
+    totals = probabilities.sum(axis=-1)
+    if (probabilities < 0).any():
+        raise ValueError(f"{name} holds a negative probability")
+    if len(wrong := np.argwhere(~np.isclose(np.atleast_1d(totals), 1, rtol=0, atol=1e-6))):
+        place = f"{name}{wrong[0].tolist()}" if totals.ndim else name
+        raise ValueError(f"probabilities must sum to 1, but {place} sums to {np.atleast_1d(totals)[*wrong[0]]:g}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MDP:
+    """The outcomes of each state and action, in four arrays of shape (states, actions, outcomes).
+
+    Nothing is earned after an outcome that terminates. Make one with the `from_` methods or `random`.
+    """
+
+    probabilities: np.ndarray
+    next_states: np.ndarray
+    rewards: np.ndarray
+    terminates: np.ndarray
+    discount: float
+    start: np.ndarray
+    name: str = "MDP"
+    #: For a grid, its characters by row and column. States are numbered row by row.
+    cells: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "discount", number("discount", self.discount, 0, 1))
+        check_distributions("P", self.probabilities)
+        if self.start.shape != (self.states,):
+            raise ValueError(f"start must be a state or a probability for each of the {self.states} states")
+        check_distributions("start", self.start)
+        if not np.isfinite(self.rewards).all():
+            raise ValueError("rewards must be finite")
+        # Probabilities that were typed to six places must not leak value over a long horizon.
+        object.__setattr__(self, "probabilities", self.probabilities / self.probabilities.sum(-1, keepdims=True))
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {self.states} states, {self.actions} actions, γ = {self.discount:g}>"
+
+    @property
+    def states(self) -> int:
+        return self.probabilities.shape[0]
+
+    @property
+    def actions(self) -> int:
+        return self.probabilities.shape[1]
+
+    @classmethod
+    def from_arrays(cls, P: Any, R: Any, discount: float, terminal: Any = (), start: Any = None) -> "MDP":
+        """`P[s, a, s′]`, and `R[s, a]` or `R[s, a, s′]`. Entering one of the `terminal` states ends an episode.
+
+        `start` is a state or a distribution; by default, any state that isn't terminal.
+        """
+        P, R = np.array(P, float), np.array(R, float)
+        if P.ndim != 3 or P.shape[0] != P.shape[2] or not P.size:
+            raise ValueError(f"P must have the shape (states, actions, states), not {P.shape}")
+        if R.shape not in (P.shape, P.shape[:2]):
+            raise ValueError(f"R must have the shape {P.shape[:2]} or {P.shape}, not {R.shape}")
+        states = whole("the number of states", len(P), high=MAX_STATES)
+        ends = np.zeros(states, bool)
+        ends[list(terminal)] = True
+        R = np.where(ends[:, None, None], 0, np.broadcast_to(R.reshape(*P.shape[:2], -1), P.shape))
+        P[ends] = np.eye(states)[ends, None]
+        check_distributions("P", P)
+        if start is None:
+            start = ~ends / (~ends).sum()
+        elif np.ndim(start) == 0:
+            start = np.arange(states) == whole("start", start, 0, states - 1)
+        likeliest = np.argsort(-P, kind="stable")[..., : (P > 0).sum(axis=-1).max()]
+        probabilities, rewards = (np.take_along_axis(array, likeliest, -1) for array in (P, R))
+        return cls(probabilities, likeliest, rewards, ends[likeliest], discount, np.array(start, float))
+
+    @classmethod
+    def from_grid(cls, text: str, discount: float = 0.99, rewards: Mapping[str, float] | None = None) -> "MDP":
+        """A grid world: `S` start, `.` floor, `#` wall, and the goal `G` and cliff `C`, which end an episode.
+
+        `rewards` gives the pay for entering a cell, by character; `G` pays 1 and `C` −1 unless it says
+        otherwise. A move into a wall or off the grid enters the same cell again. Spaces don't count.
+        """
+        pay = {"S": 0.0, ".": 0.0, "#": 0.0, "G": 1.0, "C": -1.0, **(rewards or {})}
+        rows = [list("".join(line.split())) for line in text.splitlines() if line.strip()]
+        for index, row in enumerate(rows):
+            if len(row) != len(rows[0]):
+                raise ValueError(f"the grid is ragged: row {index + 1} has {len(row)} cells and row 1 has {len(rows[0])}")
+            if strange := set(row) - pay.keys():
+                raise ValueError(f"row {index + 1} has {min(strange)!r}: use {' '.join(pay)}, or add it to rewards")
+        cells = np.array(rows)
+        if "S" not in text:
+            raise ValueError("the grid needs a start cell, S")
+        states, flat = whole("the number of cells", cells.size, high=MAX_STATES), cells.ravel()
+        here, absorbing = np.arange(states)[:, None], np.isin(flat, ["G", "C", "#"])[:, None]
+        places = np.indices(cells.shape).reshape(2, -1, 1) + np.transpose(MOVES)[:, None]
+        there = np.ravel_multi_index(tuple(places), cells.shape, mode="clip")
+        there = np.where((flat[there] == "#") | absorbing, here, there)[..., None]
+        paid = np.array([pay[cell] for cell in flat], float)[there] * ~absorbing[..., None]
+        start = (flat == "S") / (flat == "S").sum()
+        return cls(np.ones(there.shape), there, paid, absorbing[there, 0], discount, start, "grid", cells)
+
+    @classmethod
+    def from_gymnasium(cls, name: str, discount: float = 0.99, **options: Any) -> "MDP":
+        """The transition table of a toy-text environment, such as FrozenLake-v1, CliffWalking-v1 or Taxi-v4."""
+        env: Any = gym.make(name, **options).unwrapped
+        if not hasattr(env, "P"):
+            raise ValueError(f"{name} has no transition table")
+        width = max(len(outcomes) for actions in env.P.values() for outcomes in actions.values())
+        table = np.zeros((env.observation_space.n, env.action_space.n, width, 4))
+        for state, action in np.ndindex(table.shape[:2]):
+            table[state, action, : len(env.P[state][action])] = env.P[state][action]
+        chance, there, reward, ends = np.moveaxis(table, -1, 0)
+        return cls(chance, there.astype(int), reward, ends.astype(bool), discount, env.initial_state_distrib, name)
+
+    @classmethod
+    def random(cls, states: int, actions: int, seed: int, discount: float = 0.9, branching: int = 3) -> "MDP":
+        """Each action leads to `branching` states, with probabilities uniform on the simplex, and pays U[0, 1)."""
+        shape = whole("states", states, high=MAX_STATES), whole("actions", actions)
+        rng, width = np.random.default_rng(whole("seed", seed, low=0)), min(whole("branching", branching), shape[0])
+        there = rng.random((*shape, shape[0])).argsort()[..., :width]
+        rewards = np.repeat(rng.random((*shape, 1)), width, axis=-1)
+        chances, start = rng.dirichlet(np.ones(width), shape), np.full(shape[0], 1 / shape[0])
+        return cls(chances, there, rewards, np.zeros(there.shape, bool), discount, start, "random MDP")
+
+    def named(self, name: str) -> "MDP":
+        return replace(self, name=name)

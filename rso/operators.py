@@ -1,0 +1,95 @@
+"""Operators: pure functions of one transition that return the target for Q(x, a).
+
+Those here use arithmetic alone, so the same function runs compiled on numbers and in NumPy on arrays.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from rso.betas import Betas, as_betas
+
+
+class Transition(NamedTuple):
+    """One step from state x by action a to state x′, and what the table holds about both states."""
+
+    reward: Any
+    discount: Any  #: γ, or 0 if the episode terminated
+    q: Any  #: Q(x, a)
+    value: Any  #: V(x), the largest Q of x
+    next_q: Any  #: Q(x′, a), for the same action
+    next_value: Any  #: V(x′)
+    beta: Any  #: β_k, from the operator's sequence
+    action: Any
+    row: Any  #: Q(x, ·), as an array that is only to be read
+    next_row: Any  #: Q(x′, ·)
+    same_state: Any  #: whether x′ = x, after discretisation
+    update: Any  #: k, the number of updates before this one
+    visits: Any  #: the number of updates of Q(x, a) before this one
+
+
+Target = Callable[[Transition], Any]
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A target function, the sequence of β that it reads, and the name that results carry."""
+
+    name: str
+    target: Target
+    betas: Betas
+
+    def __call__(self, t: Transition) -> Any:
+        return self.target(t)
+
+    def named(self, name: str) -> "Operator":
+        return replace(self, name=name)
+
+
+def operator(target: Target | None = None, *, beta: Any = 0.0, name: str | None = None) -> Any:
+    """Make an operator of a function, as `@operator` or `@operator(beta=...)`. `beta` is as in `RSO`."""
+    if target is None:
+        return lambda target: operator(target, beta=beta, name=name)
+    return Operator(name or target.__name__, target, as_betas(beta))
+
+
+@operator
+def bellman(t: Transition) -> Any:
+    """Lu et al. (2019), equation 2."""
+    return t.reward + t.discount * t.next_value
+
+
+@operator
+def consistent(t: Transition) -> Any:
+    """Bellemare et al. (2016); equation 3 of Lu et al.: an action that stays in its state is taken again."""
+    return t.reward + t.discount * (t.same_state * t.q + (1 - t.same_state) * t.next_value)
+
+
+def robust(t: Transition) -> Any:
+    """Lu et al. (2019), equation 4."""
+    return t.reward + t.discount * t.next_value - t.beta * (t.value - t.q)
+
+
+def persistent(t: Transition) -> Any:
+    """Bellemare et al. (2016): the larger of the advantage-learning target and that of repeating the action."""
+    advantage, repeat = robust(t), t.reward + t.discount * t.next_q
+    return (advantage >= repeat) * advantage + (advantage < repeat) * repeat
+
+
+def RSO(beta: Any, name: str | None = None) -> Operator:
+    """The robust stochastic operator for a sequence of β.
+
+    `beta` is a number, a SciPy distribution, a list of numbers to cycle through, a function of an array
+    of update numbers, or a dict from the update number at which each of those takes over.
+    """
+    betas = as_betas(beta)
+    return Operator(name or f"RSO {betas.label}", robust, betas)
+
+
+def AdvantageLearning(beta: float, name: str | None = None) -> Operator:
+    """Baird (1999), Bellemare et al. (2016): the RSO of a constant β, which they keep below 1."""
+    return RSO(beta, name or f"advantage learning {beta}")
+
+
+def PersistentAdvantageLearning(beta: float, name: str | None = None) -> Operator:
+    return Operator(name or f"persistent advantage learning {beta}", persistent, as_betas(beta))

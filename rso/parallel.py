@@ -1,0 +1,48 @@
+"""joblib with a progress bar, and with threads that stop when the caller does."""
+
+import sys
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import cloudpickle
+import joblib
+from tqdm import tqdm
+
+from rso.digest import is_ours
+
+#: joblib kills worker processes but can't kill threads, so their tasks look here between blocks of steps.
+_cancelled: set[str] = set()
+
+
+def _call(batch: str, index: int, task: Callable[..., Any]) -> tuple[int, Any]:
+    return index, task(cancelled=lambda: batch in _cancelled)
+
+
+@contextmanager
+def completed(
+    tasks: Sequence[Callable[..., Any]], title: str, n_jobs: int, threads: bool, homes: Iterable[str]
+) -> Iterator[Iterator[tuple[int, Any]]]:
+    """Run the tasks, giving `(index, result)` as each one finishes. Leaving the block stops the rest."""
+    batch = uuid.uuid4().hex
+    with ExitStack() as stack:
+        # A worker that imported the user's module earlier would run an old version, so its code travels by value.
+        for name in set(homes) & sys.modules.keys() - cloudpickle.list_registry_pickle_by_value():
+            if not is_ours(name):
+                cloudpickle.register_pickle_by_value(sys.modules[name])
+                stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        workers = max(1, min(joblib.effective_n_jobs(n_jobs), len(tasks)))
+        parallel = joblib.Parallel(
+            workers, prefer="threads" if threads else "processes", return_as="generator_unordered"
+        )
+        try:
+            results = parallel(joblib.delayed(_call)(batch, index, task) for index, task in enumerate(tasks))
+            yield stack.enter_context(
+                tqdm(results, title, len(tasks), leave=False, unit="trial", smoothing=0, delay=0.5)
+            )
+        except BaseException as error:
+            _cancelled.add(batch)
+            if "results" in locals():
+                results.throw(error)  # makes joblib abort at once
+            raise

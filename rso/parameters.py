@@ -1,0 +1,75 @@
+"""Parameters as people type them. make, `papermill -p` and YAML hand over many values as text."""
+
+import ast
+import difflib
+import math
+import numbers
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+WORDS = {"none": None, "null": None, "true": True, "yes": True, "false": False, "no": False}
+
+
+def parse(value: Any) -> Any:
+    """`"1e4"`, `"None"` and `"[a, b]"` become what they say. Sequences become tuples."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return tuple(map(parse, value))
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    if text.lower() in WORDS:
+        return WORDS[text.lower()]
+    try:
+        return parse(ast.literal_eval(text))
+    except (ValueError, SyntaxError):
+        if "," in text or text.startswith("["):
+            return tuple(parse(part) for part in text.strip("[]()").split(",") if part.strip())
+        return text
+
+
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    parsed = parse(value)
+    if isinstance(parsed, bool) or not isinstance(parsed, numbers.Real) or not math.isfinite(parsed):
+        raise ValueError(f"{name} must be a finite number, not {value!r}")
+    if not low <= float(parsed) <= high:
+        bounds = f"at least {low:,}" if high == math.inf else f"between {low:,} and {high:,}"
+        raise ValueError(f"{name} must be {bounds}, not {value}")
+    return float(parsed)
+
+
+def whole(name: str, value: Any, low: float = 1, high: float = math.inf) -> int:
+    if isinstance(value, str) and re.fullmatch(r"\s*\d{1,3}(,\d{3})+\s*", value):
+        value = value.replace(",", "")
+    if not number(name, value, low, high).is_integer():
+        raise ValueError(f"{name} must be a whole number, not {value}")
+    return int(parse(value))
+
+
+def flag(name: str, value: Any) -> bool:
+    if parse(value) not in (True, False):
+        raise ValueError(f"{name} must be true or false, not {value!r}")
+    return bool(parse(value))
+
+
+def unknown(kind: str, value: Any, known: Iterable[str]) -> ValueError:
+    names = list(known)
+    close = difflib.get_close_matches(str(value).lower(), names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return ValueError(f"unknown {kind} {value!r}.{hint} Choose from: {', '.join(names)}")
+
+
+def spelling(text: Any) -> str:
+    return re.sub(r"[\s-]+", "_", str(text).strip().lower())
+
+
+def choice(kind: str, value: Any, known: Iterable[str]) -> str:
+    """One of the known names, whatever its case, and with hyphens or spaces for underscores."""
+    names = list(known)
+    if spelling(value) not in names:
+        raise unknown(kind, value, names)
+    return spelling(value)

@@ -1,0 +1,175 @@
+"""`Runs`: the trials of one experiment, as tidy frames."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from rso import published, stats, store
+from rso.parameters import choice, spelling, unknown
+from rso.store import Trial
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+CURVE_POINTS = 200
+
+
+class Runs:
+    def __init__(self, trials: list[Trial], retest: Callable[[dict[str, Any]], list[float]] | None = None) -> None:
+        self.trials, self._retest, self.about = trials, retest, trials[0].about
+        self._by_method: dict[str, dict[int, Trial]] = {}
+        for trial in trials:
+            self._by_method.setdefault(trial.about["method"], {})[trial.about["trial"]] = trial
+        self.methods = list(self._by_method)
+
+    def __repr__(self) -> str:
+        return f"<Runs of {', '.join(self.methods)} on {self.about['title']}: {self.budget}>"
+
+    def trial(self, method: Any, trial: int = 0) -> Trial:
+        name = getattr(method, "name", method)
+        trials = self._by_method.get(name) or self._by_method.get(spelling(name))
+        if not trials:
+            raise unknown("method", name, self.methods)
+        if trial not in trials:
+            raise ValueError(f"{name} has trials {min(trials)} to {max(trials)}, not {trial}")
+        return trials[trial]
+
+    @property
+    def _size(self) -> dict[str, int]:
+        return {"trials": min(map(len, self._by_method.values()))} | self.about["settings"]
+
+    @property
+    def reduced(self) -> bool:
+        """Whether the run is smaller than the paper's in any way."""
+        return any(self._size[name] < size for name, size in self.about.get("paper_size", {}).items())
+
+    @property
+    def budget(self) -> str:
+        """The size of the run, and each way in which it isn't the paper's. Every figure and table carries it."""
+        size, unit = self._size, "steps" if self._size["steps"] else "episodes"
+        notes = [f"{size['trials']:,} trial{'s' * (size['trials'] > 1)} × {size[unit]:,} {unit}"]
+        notes += ["REDUCED BUDGET"] * self.reduced + ["assumed protocol"] * self.about.get("assumed", False)
+        return "; ".join(notes + [f"changed {name}" for name in self.about.get("changed", ())])
+
+    def _frame(self, columns: Callable[[Trial], dict[str, Any]]) -> pd.DataFrame:
+        keys = ("method", "trial")
+        return pd.DataFrame([{key: trial.about[key] for key in keys} | columns(trial) for trial in self.trials])
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each trial. `steps` counts all steps taken; `diverged_at` is the step that overflowed, or −1."""
+        frame = self._frame(lambda trial: {key: trial.record[key] for key in ("train", "test", "steps", "diverged_at")})
+        return frame.assign(diverged=frame.diverged_at >= 0)
+
+    def summary(self, compare: str | None = None) -> pd.DataFrame:
+        """Means with 95% intervals, and paired differences from the first method in the test or the train score."""
+        phase = choice("phase", compare or ("test" if self._size["test_episodes"] else "train"), ("train", "test"))
+        summary = stats.summarise(self.scores, phase, self.about["lower_is_better"])
+        scores = published.test_scores(self.about["problem"])
+        return summary.assign(published_test=scores) if len(scores) else summary
+
+    def _curve(self, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+        record = trial.record
+        if "period_scores" in record:
+            scores = record["period_scores"]
+            return np.arange(1, len(scores) + 1) * (self._size["steps"] // len(scores)), scores
+        totals, window = np.concatenate([[0], np.cumsum(record["scores"], dtype=float)]), int(record["window"])
+        ends = np.unique(np.linspace(window, len(totals) - 1, CURVE_POINTS).round().astype(int))
+        return ends, (totals[ends] - totals[ends - window]) / window
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """The moving mean of the training score, averaged over trials, with its 95% interval."""
+        frames = []
+        for method, trials in self._by_method.items():
+            places, scores = zip(*map(self._curve, trials.values()), strict=True)
+            columns = dict(zip(("score", "low", "high"), stats.mean_interval(scores), strict=True))
+            axis = "step" if self._size["steps"] else "episode"
+            frames.append(pd.DataFrame({"method": method, axis: places[0], **columns, "n": len(scores)}))
+        return pd.concat(frames, ignore_index=True)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from rso import plots  # seaborn is slow to import, and a worker never needs it
+
+        return plots.learning_curves(self, ax)
+
+    def q(self, method: Any, trial: int = 0, table: str = "q") -> np.ndarray:
+        """A learned table, with an axis for each dimension of the grid and a last one for the actions.
+
+        `table="visits"` gives the number of updates of each entry, and `"expected_q"` Surrogate's other table.
+        """
+        rows = self.trial(method, trial).table
+        table = choice("table", table, (rows.dtype.names or ())[1:])
+        shape = (*self.about["bins"], self.about["actions"])
+        dense = np.full(shape, 0.0 if table == "visits" else self.about["settings"]["initial_q"])
+        dense.reshape(-1, shape[-1])[rows["state"]] = rows[table]
+        return dense
+
+    def policy(self, method: Any, trial: int = 0) -> np.ndarray:
+        """The greedy action in each cell of the grid (the first, in a tie), or −1 where the trial never was."""
+        return np.where(self.q(method, trial, "visits").any(axis=-1), self.q(method, trial).argmax(axis=-1), -1)
+
+    @cached_property
+    def gaps(self) -> pd.DataFrame:
+        """Each trial's action gap, the best Q less the second best: the median over the steps that it trained on."""
+
+        def gap(trial: Trial) -> dict[str, float]:
+            rows = trial.table
+            if not len(rows) or self.about["actions"] < 2:
+                return {"gap": np.nan}
+            ordered, weights = np.sort(rows["q"]), rows["visits"].sum(axis=1)
+            gaps = ordered[:, -1] - ordered[:, -2]
+            return {"gap": float(np.quantile(gaps, 0.5, weights=weights, method="inverted_cdf"))}
+
+        return self._frame(gap)
+
+    def endings(self, phase: str = "test") -> pd.DataFrame:
+        """For each trial, how many of its test or train episodes ended in each way."""
+        field, names = (
+            {"test": "test_endings", "train": "endings"}[choice("phase", phase, ("train", "test"))],
+            self.about["endings"],
+        )
+
+        def counts(trial: Trial) -> dict[str, int]:
+            record = trial.record
+            totals = (
+                np.bincount(record[field], minlength=len(names))
+                if field in record
+                else record["period_endings"].sum(axis=0)
+            )
+            return dict(zip(names, totals.astype(int), strict=True))
+
+        return self._frame(counts)
+
+    def retest(self, **settings: Any) -> pd.DataFrame:
+        """`scores`, with the learned tables tested again under other settings, such as `simulator="gymnasium"`."""
+        if not self._retest:
+            raise ValueError("results that were loaded from files hold no simulator: call rso.run to test them again")
+        return self.scores.assign(test=self._retest(settings))
+
+    def save(self, folder: str | Path) -> None:
+        """Write the trials to a folder of their own, for `rso.load`."""
+        root = Path(folder).expanduser()
+        if any(root.rglob("*.npz")):
+            raise FileExistsError(f"{root} already holds results: save these to another folder")
+        for trial in self.trials:
+            about = trial.about
+            name = f"{self.methods.index(about['method']):03}-{store.slug(about['method'])}"
+            store.write(root / name / f"seed{about['seed']}-trial{about['trial']}.npz", trial)
+
+
+def load(*folders: str | Path) -> Runs:
+    """Open the trials of one experiment that any release stored under the given folders."""
+    groups = [(folder, sorted(Path(folder).expanduser().absolute().rglob("*.npz"))) for folder in folders]
+    if empty := [str(folder) for folder, paths in groups if not paths]:
+        raise FileNotFoundError(f"there are no stored trials in {empty[0]}")
+    trials = [store.read(path) for _, paths in groups for path in paths]
+    experiments = {repr([trial.about[key] for key in ("problem", "seed", "settings")]) for trial in trials}
+    methods = list(dict.fromkeys(trial.about["method"] for trial in trials))
+    if len(experiments) != 1 or len({(trial.about["method"], trial.about["key"]) for trial in trials}) > len(methods):
+        raise ValueError("the folders must hold one experiment, but their problems, settings, seeds or code differ")
+    return Runs(sorted(trials, key=lambda trial: (methods.index(trial.about["method"]), trial.about["trial"])))

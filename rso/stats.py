@@ -1,0 +1,59 @@
+"""Statistics with the trial as the unit. Episodes of one trial share a table, so they are not independent."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+LEVEL = 0.95
+
+
+def mean_interval(values: Any, level: float = LEVEL) -> tuple[Any, Any, Any]:
+    """The mean over the first axis and the ends of Student's interval, which are NaN for a single trial."""
+    values = np.asarray(values, float)
+    count, mean = len(values), values.mean(axis=0)
+    spread = values.std(axis=0, ddof=1) if count > 1 else np.nan
+    half = stats.t.ppf((1 + level) / 2, count - 1) * spread / np.sqrt(count)
+    return mean, mean - half, mean + half
+
+
+def paired_differences(differences: dict[Any, Any]) -> pd.DataFrame:
+    """For each set of trial-by-trial differences: their mean, an interval and a p-value, Holm-corrected together.
+
+    Each interval has the level of its step in Holm's procedure, or of the step at which that stopped,
+    so it excludes 0 exactly when the corrected p-value is below 0.05.
+    """
+    p_values = {}
+    for name, values in differences.items():
+        count, mean = len(values), abs(np.mean(values))
+        error = np.std(values, ddof=1) / np.sqrt(count) if count > 1 else np.nan
+        p_values[name] = float(mean == 0) if error == 0 else 2 * stats.t.sf(mean / error, count - 1)
+    rows, corrected, comparisons = {}, 0.0, 1
+    for rank, name in enumerate(sorted(p_values, key=lambda name: np.nan_to_num(p_values[name], nan=2))):
+        if corrected < 1 - LEVEL:
+            comparisons = len(p_values) - rank
+        corrected = float(np.clip((len(p_values) - rank) * p_values[name], corrected, 1))
+        rows[name] = (*mean_interval(differences[name], 1 - (1 - LEVEL) / comparisons), corrected)
+    columns = ["difference", "difference_low", "difference_high", "p"]
+    return pd.DataFrame([rows[name] for name in differences], pd.Index(list(differences)), columns, dtype=float)
+
+
+def probability_of_improvement(scores: Any, baseline: Any, lower_is_better: bool = False) -> float:
+    """The chance that a random trial beats a random trial of the baseline, with ties as half (Agarwal et al. 2021)."""
+    higher = stats.mannwhitneyu(scores, baseline, method="asymptotic").statistic / (len(scores) * len(baseline))
+    return float(1 - higher if lower_is_better else higher)
+
+
+def summarise(scores: pd.DataFrame, compare: str, lower_is_better: bool) -> pd.DataFrame:
+    """A row for each method of a frame like `Runs.scores`. Differences are from the first method."""
+    groups = {name: group.set_index("trial") for name, group in scores.groupby("method", sort=False)}
+    rows = {}
+    for name, group in groups.items():
+        rows[name] = {"n": len(group), "diverged": group.diverged.sum()}
+        for phase in ("train", "test"):
+            rows[name] |= zip((phase, f"{phase}_low", f"{phase}_high"), mean_interval(group[phase]), strict=True)
+    (_, baseline), *others = ((name, group[compare]) for name, group in groups.items())
+    comparisons = paired_differences({name: np.subtract(*own.align(baseline, "inner")) for name, own in others})
+    comparisons["improvement"] = [probability_of_improvement(own, baseline, lower_is_better) for _, own in others]
+    return pd.DataFrame.from_dict(rows, orient="index").join(comparisons).rename_axis("method")
