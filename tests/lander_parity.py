@@ -27,7 +27,7 @@ class Episode:
     @property
     def first_contact(self) -> int:
         """The first step at which a leg touches or the hull crashes; one past the end if there is none."""
-        touching = self.observations[:, 6:].any(axis=1)
+        touching = self.observations[:, 6:].sum(axis=1) > 0
         touching[-1] |= lunar_lander.ENDINGS[self.ending] == "crash"
         return int(touching.argmax()) if touching.any() else len(touching)
 

@@ -11,6 +11,8 @@ Record = Any  # One element of a structured array; compiled code passes it by ad
 Motion = tuple[float, float, float]  # Velocity in x and y, and spin.
 
 TIME_STEP = 1 / 50
+VELOCITY_PASSES = 180
+EDGE_COUNT, EDGE_WIDTH = 10, 2.0
 SLOP = 0.005  # Overlap that is left uncorrected, so that resting contacts persist.
 SKIN = 0.02  # Shapes touch at this distance: polygons and edges each have a margin of half of it.
 
@@ -21,10 +23,13 @@ def layout(reals: str = "", vectors: str = "", integers: str = "", **nested: Any
     return np.dtype((np.record, fields + list(nested.items())), align=True)
 
 
+# How far a constraint was from switching between free and clamped, in the last two passes.
+MARGIN = layout("last before")
 # One direction in which the ground can push at a point, with the impulse that it has given so far.
-AXIS = layout("lever mass twist impulse saved_impulse", "direction shift")
+# A unit impulse changes the body's velocity by `shift` and its spin by `twist`.
+AXIS = layout("lever mass twist impulse change saved_impulse", "direction shift", margin=MARGIN)
 POINT = layout(vectors="anchor", integers="key", normal=AXIS, tangent=AXIS)
-EDGE = layout(vectors="start end normal")
+EDGE = layout("top", "start end normal")
 # The plane belongs to the edge and the points' anchors to the body, or the reverse if `on_face`.
 CONTACT = layout(
     "coupling",
@@ -34,25 +39,27 @@ CONTACT = layout(
     points=(POINT, 2),
 )
 # Vertices run anticlockwise about the centre of mass and end on the first again. `facing` is exp(i angle).
+# `origin` is where the outline has its zero, which on the hull is the observed point and the pin of both joints.
 BODY = layout(
     "angle spin start_angle inverse_mass inverse_inertia mass inertia friction radius",
     "position facing velocity start_position start_facing origin",
-    "sides grounded",
+    "sides grounded has_touched near_ground",
     vertices=(complex, 7),
     normals=(complex, 6),
     contacts=(CONTACT, 2),
 )
 JOINT = layout(
-    "side motor_mass motor_impulse limit_impulse inverse_xx inverse_xy inverse_yy limit_mass",
-    "anchor hull_arm leg_arm impulse limit_shift",
+    "side motor_mass motor_impulse limit_impulse inverse_xx inverse_xy inverse_yy limit_mass motor_change twist_change",
+    "anchor hull_arm leg_arm impulse change limit_shift",
     "stop",
+    motor_margin=MARGIN,
+    limit_margin=MARGIN,
 )
 WORLD = layout(
     "height_scale shaping reward",
-    integers="still_steps asleep terminated",
-    observation=(float, 8),
+    integers="touching still_steps asleep terminated",
     draws=(float, 14),
-    edges=(EDGE, 10),
+    edges=(EDGE, EDGE_COUNT),
     bodies=(BODY, 3),
     joints=(JOINT, 2),
 )
@@ -89,9 +96,29 @@ def scaled(factor: float, vector: complex) -> complex:
 
 
 @inlined
+def swirl(spin: float, arm: complex) -> complex:
+    """The velocity that `spin` gives to the point at `arm`."""
+    return complex(-spin * arm.imag, spin * arm.real)
+
+
+@inlined
+def least(a: float, b: float) -> float:
+    return a if a < b else b
+
+
+@inlined
+def most(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@inlined
 def clamp(value: float, low: float, high: float) -> float:
-    value = low if value < low else value
-    return high if value > high else value
+    return least(most(value, low), high)
+
+
+@inlined
+def note(margin: Record, value: float) -> None:
+    margin.last, margin.before = value, margin.last
 
 
 @inlined
@@ -126,7 +153,9 @@ def kick(body: Record, impulse: complex, angular_impulse: float) -> None:
 def coast(body: Record, duration: float) -> None:
     """Move at constant velocity, and remember from where: impacts are sought along this path."""
     body.start_position, body.start_angle, body.start_facing = body.position, body.angle, body.facing
-    if abs(body.spin) * duration > math.pi / 2:  # Box2D allows a quarter turn in a step.
+    if duration**2 * dot(body.velocity, body.velocity) > 4:  # Box2D allows 2 m and a quarter turn in a step.
+        body.velocity = scaled(2 / duration / abs(body.velocity), body.velocity)
+    if duration * abs(body.spin) > math.pi / 2:
         body.spin = math.copysign(math.pi / 2 / duration, body.spin)
     move(body, scaled(duration, body.velocity), duration * body.spin)
 

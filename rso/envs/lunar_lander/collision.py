@@ -2,48 +2,66 @@
 
 import math
 
-from .bodies import SKIN, SLOP, Record, dot, rotation, scaled
-from .compiling import inlined, jitable
+from .bodies import EDGE_COUNT, EDGE_WIDTH, SKIN, SLOP, Record, dot, least, most, rotation, scaled
+from .compiling import compiled_once, inlined
 
-EDGE_AXIS = -1  # The edge's own normal; axes from 0 up are the normals of the body's faces.
 IMPACT_GAP = SLOP
 IMPACT_TOLERANCE = SLOP / 4
 
 Edge = tuple[complex, complex, complex]  # Both ends, and the normal on the right of the way from first to second.
-Corner = tuple[complex, int]  # A point, and a key that names the features that it comes from.
+Corner = tuple[complex, int]  # A point, and a key: its vertex or face, plus 8 or 16 if cut off, plus 32 on a face.
+
+
+@compiled_once
+def watch_edges(world: Record, body: Record) -> None:
+    """Keep a contact for each edge near the body's path, the newest first. No body is long enough to touch three."""
+    start, end, reach = body.start_position, body.position, body.radius + 0.1
+    first = max(int((least(start.real, end.real) - reach) / EDGE_WIDTH), 0)
+    last = min(int((most(start.real, end.real) + reach) / EDGE_WIDTH), EDGE_COUNT - 1)
+    newer, body.near_ground = body.contacts[0], False
+    for index in range(first, last + 1):
+        if least(start.imag, end.imag) - reach < world.edges[index].top:
+            body.near_ground = True
+            if index != newer.edge_index and index != body.contacts[1].edge_index:
+                if first <= newer.edge_index <= last:
+                    body.contacts[1] = newer
+                newer.edge_index, newer.edge = index, world.edges[index]
+                newer.count = newer.impacts = newer.missed = 0
 
 
 @inlined
-def seen_from(position: complex, facing: complex, edge: Record) -> Edge:
-    """The edge in a body's frame, with its normal towards the body's centre."""
+def seen_from(position: complex, facing: complex, edge: Record, above: bool) -> Edge:
+    """The edge in a body's frame, with its normal up if the body is `above` it and down if not."""
     back = facing.conjugate()
     start, end, normal = (edge.start - position) * back, (edge.end - position) * back, edge.normal * back
-    return (end, start, normal) if dot(normal, start) < 0 else (start, end, -normal)
+    return (end, start, normal) if above else (start, end, -normal)
 
 
 @inlined
-def gap_along(body: Record, edge: Edge, axis: int) -> float:
-    start, end, normal = edge
-    if axis != EDGE_AXIS:
-        normal = body.normals[axis]
-        return min(dot(normal, start), dot(normal, end)) - dot(normal, body.vertices[axis])
+def edge_gap(body: Record, edge: Edge) -> float:
     lowest = math.inf
     for index in range(body.sides):
-        lowest = min(lowest, dot(normal, body.vertices[index]))
-    return lowest - dot(normal, start)
+        lowest = least(lowest, dot(edge[2], body.vertices[index]))
+    return lowest - dot(edge[2], edge[0])
 
 
-@jitable
+@inlined
+def face_gap(body: Record, edge: Edge, face: int) -> float:
+    normal = body.normals[face]
+    return least(dot(normal, edge[0]), dot(normal, edge[1])) - dot(normal, body.vertices[face])
+
+
+@inlined
 def widest_face_gap(body: Record, edge: Edge) -> tuple[float, int]:
     widest, best = -math.inf, 0
     for face in range(body.sides):
-        gap = gap_along(body, edge, face)
+        gap = face_gap(body, edge, face)
         if gap > widest:
             widest, best = gap, face
     return widest, best
 
 
-@jitable
+@inlined
 def clip(first: Corner, second: Corner, limit: complex, outward: complex, tag: int) -> tuple[Corner, Corner, bool]:
     """Cut a segment off at `limit`, and say whether any is left. A cut end comes second, as in Box2D."""
     first_excess, second_excess = dot(outward, first[0] - limit), dot(outward, second[0] - limit)
@@ -53,24 +71,24 @@ def clip(first: Corner, second: Corner, limit: complex, outward: complex, tag: i
     return first, second, first_excess <= 0 and second_excess <= 0
 
 
-@jitable
+@inlined
 def find_points(body: Record, contact: Record) -> int:
     """Fill in the contact's plane and points, and return how many points there are."""
-    edge = seen_from(body.position, body.facing, contact.edge)
-    edge_gap = gap_along(body, edge, EDGE_AXIS)
-    if edge_gap > SKIN:
+    above = dot(contact.edge.normal, body.position - contact.edge.start) > 0
+    edge = seen_from(body.position, body.facing, contact.edge, above)
+    by_edge = edge_gap(body, edge)
+    if by_edge > SKIN:
         return 0
-    face_gap, face = widest_face_gap(body, edge)
-    if face_gap > SKIN:
+    by_face, face = widest_face_gap(body, edge)
+    if by_face > SKIN:
         return 0
-    contact.on_face = face_gap > 0.98 * edge_gap + 0.001  # The bias stops the plane from flickering between the two.
+    contact.on_face = by_face > 0.98 * by_edge + 0.001  # The bias stops the plane from flickering between the two.
     if contact.on_face:
         start, end, normal = body.vertices[face], body.vertices[face + 1], body.normals[face]
         first, second = (contact.edge.start, 32 + face), (contact.edge.end, 32 + face)
         contact.plane_point, contact.plane_normal = start, normal
         start, end = body.position + body.facing * start, body.position + body.facing * end
-        normal, position, facing = body.facing * normal, 0j, 1 + 0j
-        first, second = ((first[0] - position), first[1]), second
+        normal = body.facing * normal
     else:
         start, end, normal = edge
         for index in range(body.sides):
@@ -89,7 +107,7 @@ def find_points(body: Record, contact: Record) -> int:
     return count
 
 
-@jitable
+@compiled_once
 def update_contact(body: Record, contact: Record) -> None:
     """Find the points anew. Those that persist keep their impulses, which start the next solution."""
     first, second = contact.points[0], contact.points[1]
@@ -105,6 +123,7 @@ def update_contact(body: Record, contact: Record) -> None:
         point.normal.saved_impulse, point.tangent.saved_impulse = saved
     if (count > 0) != (contact.count > 0):
         body.grounded = count > 0  # As in Gymnasium the last event wins, even if another edge still touches.
+        body.has_touched = True
     contact.count, contact.missed = count, False
 
 
@@ -115,34 +134,28 @@ def pose_at(body: Record, time: float) -> tuple[complex, complex]:
     return position, body.start_facing * rotation(time * (body.angle - body.start_angle))
 
 
-@jitable
+@compiled_once
 def time_of_impact(body: Record, edge: Record) -> float:
     """The fraction of its path at which the body comes within IMPACT_GAP of the edge, or 1 if it doesn't."""
-    time, near, last = (
-        0.0,
-        seen_from(body.start_position, body.start_facing, edge),
-        seen_from(body.position, body.facing, edge),
-    )
     above = dot(edge.normal, body.start_position - edge.start) > 0
-    if above != (dot(edge.normal, body.position - edge.start) > 0):
-        last = (last[1], last[0], -last[2])
-    for _ in range(20):
-        gap, axis = widest_face_gap(body, near)
-        edge_gap = gap_along(body, near, EDGE_AXIS)
-        if edge_gap > gap:
-            gap, axis = edge_gap, EDGE_AXIS
+    last = seen_from(body.position, body.facing, edge, above)
+    time, near = 0.0, seen_from(body.start_position, body.start_facing, edge, above)
+    if least(edge_gap(body, near), edge_gap(body, last)) > IMPACT_GAP + IMPACT_TOLERANCE:
+        return 1.0
+    for _ in range(20):  # Advance to where the axis that separates best stops doing so, and look again.
+        by_face, face = widest_face_gap(body, near)
+        gap = most(by_face, edge_gap(body, near))
         if gap < IMPACT_GAP + IMPACT_TOLERANCE:
             return time if gap > 0 else 1.0  # Shapes that overlap already are left to the ordinary solver.
-        low, low_gap, high, high_gap = time, gap, 1.0, gap_along(body, last, axis)
+        on_face, low, low_gap = by_face == gap, time, gap
+        high, high_gap = 1.0, face_gap(body, last, face) if on_face else edge_gap(body, last)
         if high_gap > IMPACT_GAP - IMPACT_TOLERANCE:
             return 1.0
         for attempt in range(50):  # Bisection and false position, in turn.
             time = low + (high - low) * ((IMPACT_GAP - low_gap) / (high_gap - low_gap) if attempt % 2 else 0.5)
             position, facing = pose_at(body, time)
-            near = seen_from(position, facing, edge)
-            if above != (dot(edge.normal, position - edge.start) > 0):
-                near = (near[1], near[0], -near[2])
-            gap = gap_along(body, near, axis)
+            near = seen_from(position, facing, edge, above)
+            gap = face_gap(body, near, face) if on_face else edge_gap(body, near)
             if abs(gap - IMPACT_GAP) < IMPACT_TOLERANCE:
                 break
             if gap > IMPACT_GAP:

@@ -1,7 +1,7 @@
 """The ground's constraints on one body: no sinking, and Coulomb friction."""
 
-from .bodies import SKIN, SLOP, Motion, Record, clamp, cross, displace, dot, kick, scaled
-from .compiling import inlined, jitable
+from .bodies import SKIN, SLOP, Motion, Record, clamp, cross, displace, dot, kick, least, most, note, scaled
+from .compiling import compiled_once, inlined
 
 
 @inlined
@@ -21,7 +21,7 @@ def prepare_axis(body: Record, axis: Record, arm: complex, direction: complex) -
     axis.mass = 1 / (body.inverse_mass + axis.twist * axis.lever)
 
 
-@jitable
+@compiled_once
 def prepare_contacts(body: Record, warm_start: bool) -> None:
     for slot in range(2):
         contact = body.contacts[slot]
@@ -43,7 +43,7 @@ def prepare_contacts(body: Record, warm_start: bool) -> None:
                 kick(body, scaled(axis.impulse, axis.direction), axis.impulse * axis.lever)
 
 
-@jitable
+@inlined
 def save_impulses(body: Record) -> None:
     for slot in range(2):
         for index in range(body.contacts[slot].solved_count):
@@ -58,14 +58,17 @@ def speed_along(axis: Record, motion: Motion) -> float:
 
 @inlined
 def set_impulse(axis: Record, impulse: float, motion: Motion) -> Motion:
-    change, axis.impulse = impulse - axis.impulse, impulse
+    change = impulse - axis.impulse
+    axis.impulse, axis.change = impulse, change
     return motion[0] + change * axis.shift.real, motion[1] + change * axis.shift.imag, motion[2] + change * axis.twist
 
 
 @inlined
 def rub(point: Record, friction: float, motion: Motion) -> Motion:
     axis, grip = point.tangent, friction * point.normal.impulse
-    return set_impulse(axis, clamp(axis.impulse - axis.mass * speed_along(axis, motion), -grip, grip), motion)
+    wanted = axis.impulse - axis.mass * speed_along(axis, motion)
+    note(axis.margin, grip - abs(wanted))
+    return set_impulse(axis, clamp(wanted, -grip, grip), motion)
 
 
 @inlined
@@ -76,7 +79,9 @@ def solve_contact(contact: Record, friction: float, motion: Motion) -> Motion:
     first, second = contact.points[0].normal, contact.points[1].normal
     motion = rub(contact.points[0], friction, motion)
     if contact.solved_count == 1:
-        return set_impulse(first, max(first.impulse - first.mass * speed_along(first, motion), 0.0), motion)
+        wanted = first.impulse - first.mass * speed_along(first, motion)
+        note(first.margin, wanted)
+        return set_impulse(first, most(wanted, 0.0), motion)
     motion = rub(contact.points[1], friction, motion)
     # What each point would need if the other gave nothing, and how much each relieves the other.
     first_alone = first.impulse + first.mass * (contact.coupling * second.impulse - speed_along(first, motion))
@@ -89,7 +94,9 @@ def solve_contact(contact: Record, friction: float, motion: Motion) -> Motion:
     elif first_alone >= 0 and second_shared <= 0:
         impulses = first_alone, 0.0
     else:
-        impulses = 0.0, max(second_alone, 0.0)
+        impulses = 0.0, most(second_alone, 0.0)
+    note(first.margin, first_shared if impulses[1] > 0 else first_alone)
+    note(second.margin, second_shared if impulses[0] > 0 else second_alone)
     return set_impulse(second, impulses[1], set_impulse(first, impulses[0], motion))
 
 
@@ -100,7 +107,7 @@ def solve_contacts(body: Record, motion: Motion) -> Motion:
     return motion
 
 
-@jitable
+@compiled_once
 def push_out(body: Record, fraction: float) -> float:
     """Undo a fraction of the overlap at each point, and return the deepest overlap met."""
     deepest = 0.0
@@ -108,8 +115,8 @@ def push_out(body: Record, fraction: float) -> float:
         contact = body.contacts[slot]
         for index in range(contact.count):
             arm, normal, gap = locate(body, contact, contact.points[index])
-            deepest = max(deepest, SKIN - gap)
-            correction = min(fraction * (SKIN - gap - SLOP), 0.2)
+            deepest = most(deepest, SKIN - gap)
+            correction = least(fraction * (SKIN - gap - SLOP), 0.2)
             if correction > 0:
                 softness = body.inverse_mass + body.inverse_inertia * cross(arm, normal) ** 2
                 displace(body, scaled(correction / softness, normal), arm)

@@ -1,12 +1,12 @@
 """The hinge between the hull and a leg, with its two stops and the motor that acts as a spring.
 
-Angles, motor impulses and limit impulses are anticlockwise on the leg. The motor turns towards `joint.side`.
+A twist is an angular impulse on the leg, anticlockwise. The motor twists with the sign of `joint.side`, inwards.
 """
 
 import math
 
-from .bodies import SLOP, TIME_STEP, Motion, Record, clamp, cross, displace, dot, kick, move, scaled
-from .compiling import inlined, jitable
+from .bodies import SLOP, TIME_STEP, Motion, Record, clamp, cross, displace, dot, kick, least, move, note, scaled, swirl
+from .compiling import inlined
 
 MOTOR_SPEED = 0.3
 MOTOR_IMPULSE = 40 * TIME_STEP
@@ -42,11 +42,11 @@ def find_stop(joint: Record, hull: Record, leg: Record) -> None:
     joint.hull_arm, joint.leg_arm = hull.facing * hull.origin, leg.facing * joint.anchor
 
 
-@jitable
+@inlined
 def prepare_joint(joint: Record, hull: Record, leg: Record) -> None:
     inverse = pin_inverse(hull, leg, joint.hull_arm, joint.leg_arm)
     joint.inverse_xx, joint.inverse_xy, joint.inverse_yy = inverse
-    slip = 1j * (scaled(hull.inverse_inertia, joint.hull_arm) + scaled(leg.inverse_inertia, joint.leg_arm))
+    slip = swirl(hull.inverse_inertia, joint.hull_arm) + swirl(leg.inverse_inertia, joint.leg_arm)
     joint.limit_shift = times(inverse, slip)  # The pin's answer to a unit impulse from a stop.
     joint.limit_mass = 1 / (hull.inverse_inertia + leg.inverse_inertia - dot(slip, joint.limit_shift))
     twist = joint.motor_impulse + joint.limit_impulse
@@ -61,31 +61,47 @@ def solve_joint(
     """One pass over a joint: the motor, then the pin and the stop together."""
     (hull_x, hull_y, hull_spin), (leg_x, leg_y, leg_spin) = hull_motion, leg_motion
     wanted = joint.motor_impulse + joint.motor_mass * (joint.side * MOTOR_SPEED + hull_spin - leg_spin)
+    note(joint.motor_margin, MOTOR_IMPULSE - abs(wanted))
     wanted = clamp(wanted, -MOTOR_IMPULSE, MOTOR_IMPULSE)
-    twist, joint.motor_impulse = wanted - joint.motor_impulse, wanted
-    hull_spin, leg_spin = hull_spin - hull.inverse_inertia * twist, leg_spin + leg.inverse_inertia * twist
+    joint.motor_impulse, joint.motor_change = wanted, wanted - joint.motor_impulse
 
-    lag = complex(
-        hull_x - leg_x + leg_spin * joint.leg_arm.imag - hull_spin * joint.hull_arm.imag,
-        hull_y - leg_y - leg_spin * joint.leg_arm.real + hull_spin * joint.hull_arm.real,
-    )
-    impulse = times((joint.inverse_xx, joint.inverse_xy, joint.inverse_yy), lag)
-    if joint.stop != 0:
-        wanted = joint.limit_impulse + joint.limit_mass * (hull_spin - leg_spin - dot(joint.limit_shift, lag))
-        wanted = wanted if wanted * joint.stop > 0 else 0.0
-        twist, joint.limit_impulse = wanted - joint.limit_impulse, wanted
-        impulse -= scaled(twist, joint.limit_shift)
-        hull_spin, leg_spin = hull_spin - hull.inverse_inertia * twist, leg_spin + leg.inverse_inertia * twist
-    joint.impulse += impulse
-    hull_spin -= hull.inverse_inertia * cross(joint.hull_arm, impulse)
-    leg_spin += leg.inverse_inertia * cross(joint.leg_arm, impulse)
+    lag = complex(hull_x - leg_x, hull_y - leg_y) + (swirl(hull_spin, joint.hull_arm) - swirl(leg_spin, joint.leg_arm))
+    twist = joint.limit_mass * (hull_spin - leg_spin - dot(joint.limit_shift, lag))  # What would lock the leg.
+    wanted = joint.limit_impulse - joint.motor_change + twist
+    note(joint.limit_margin, wanted)
+    if joint.stop == 0 or wanted * joint.stop <= 0:
+        twist, wanted = joint.motor_change - joint.limit_impulse, 0.0
+    push = times((joint.inverse_xx, joint.inverse_xy, joint.inverse_yy), lag) - scaled(twist, joint.limit_shift)
+    joint.impulse, joint.change, joint.limit_impulse, joint.twist_change = joint.impulse + push, push, wanted, twist
+    hull_spin -= hull.inverse_inertia * (twist + cross(joint.hull_arm, push))
+    leg_spin += leg.inverse_inertia * (twist + cross(joint.leg_arm, push))
     return (
-        (hull_x - hull.inverse_mass * impulse.real, hull_y - hull.inverse_mass * impulse.imag, hull_spin),
-        (leg_x + leg.inverse_mass * impulse.real, leg_y + leg.inverse_mass * impulse.imag, leg_spin),
+        (hull_x - hull.inverse_mass * push.real, hull_y - hull.inverse_mass * push.imag, hull_spin),
+        (leg_x + leg.inverse_mass * push.real, leg_y + leg.inverse_mass * push.imag, leg_spin),
     )
 
 
-@jitable
+@inlined
+def wind_up(joint: Record, passes: float, extra: float) -> None:
+    """A motor that a stop holds still presses harder at each pass, and the stop makes up the difference."""
+    wanted = joint.motor_impulse + extra + passes * joint.motor_mass * joint.side * MOTOR_SPEED
+    wanted = clamp(wanted, -MOTOR_IMPULSE, MOTOR_IMPULSE)
+    joint.motor_impulse, joint.limit_impulse = wanted, joint.limit_impulse + joint.motor_impulse - wanted
+
+
+@inlined
+def extrapolate_joint(joint: Record, passes: int, gain: float) -> None:
+    """Stand in for `passes` passes, which together change the impulses by `gain` times as much as the last."""
+    joint.impulse += scaled(gain, joint.change)
+    if joint.limit_impulse == 0:
+        joint.motor_impulse += gain * joint.twist_change
+        return
+    joint.limit_impulse += gain * joint.twist_change
+    if joint.motor_margin.last > 0:
+        wind_up(joint, passes - gain, gain * joint.motor_change)
+
+
+@inlined
 def close_joint(joint: Record, hull: Record, leg: Record) -> bool:
     """Move the bodies back to the stop and the pin, and say whether they were close enough already."""
     overshoot = 0.0
@@ -93,7 +109,7 @@ def close_joint(joint: Record, hull: Record, leg: Record) -> bool:
         splay = joint.side * (hull.angle - leg.angle)
         overshoot = splay - MOST_SPLAY if joint.stop == joint.side else LEAST_SPLAY - splay
         if overshoot > ANGULAR_SLOP:
-            twist = joint.stop * joint.motor_mass * min(overshoot - ANGULAR_SLOP, LARGEST_CORRECTION)
+            twist = joint.stop * joint.motor_mass * least(overshoot - ANGULAR_SLOP, LARGEST_CORRECTION)
             move(hull, 0j, -hull.inverse_inertia * twist)
             move(leg, 0j, leg.inverse_inertia * twist)
     hull_arm, leg_arm = hull.facing * hull.origin, leg.facing * joint.anchor
@@ -101,4 +117,4 @@ def close_joint(joint: Record, hull: Record, leg: Record) -> bool:
     push = times(pin_inverse(hull, leg, hull_arm, leg_arm), gap)
     displace(hull, -push, hull_arm)
     displace(leg, push, leg_arm)
-    return dot(gap, gap) <= SLOP**2 and overshoot <= ANGULAR_SLOP + 2e-8
+    return dot(gap, gap) <= SLOP**2 and overshoot <= ANGULAR_SLOP

@@ -7,9 +7,23 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from .bodies import TIME_STEP, WORLD, Record, cross, kick, rotation, scaled, shape_body
-from .compiling import OPTIONS, compiled_once, inlined, jitable
-from .solver import EDGE_WIDTH, simulate
+from .bodies import (
+    EDGE_COUNT,
+    EDGE_WIDTH,
+    TIME_STEP,
+    WORLD,
+    Record,
+    cross,
+    dot,
+    kick,
+    most,
+    rotation,
+    scaled,
+    shape_body,
+    swirl,
+)
+from .compiling import OPTIONS, compiled_once, inlined
+from .solver import simulate
 
 State = tuple[float, float, float, float, float, float, float, float]
 
@@ -24,7 +38,6 @@ HULL_OUTLINE = (17 - 10j, 17, 14 + 17j, -14 + 17j, -17, -17 - 10j)
 LEG_OUTLINE = (-2 - 8j, 2 - 8j, 2 + 8j, -2 + 8j)
 LEG_AWAY, LEG_DOWN = 20 * PIXEL, 18 * PIXEL
 MAIN_POWER, SIDE_POWER, LAUNCH_FORCE = 13.0, 0.6, 1000.0
-LAUNCH = -1  # Stands for the action in the step that begins an episode.
 
 
 def new_world(height_scale: float = 20 / 3) -> np.ndarray:
@@ -43,27 +56,25 @@ def new_world(height_scale: float = 20 / 3) -> np.ndarray:
     return world
 
 
-@inlined
-def terrain_height(world: Record, vertex: int) -> float:
-    total = 0.0
-    for index in range(vertex - 1, vertex + 2):
-        total += PAD_HEIGHT if 3 <= index <= 7 else HEIGHT / 2 * world.draws[index % 12]
-    return 0.33 * total
-
-
-@jitable
+@compiled_once
 def launch(world: Record) -> None:
     """Lay out the terrain and the lander from `world.draws`. The joints pull the legs into place in the first step."""
-    end = complex(0, terrain_height(world, 0))
-    for index in range(len(world.edges)):
-        start, end = end, complex(EDGE_WIDTH * (index + 1), terrain_height(world, index + 1))
-        edge = world.edges[index]
-        edge.start, edge.end, edge.normal = start, end, scaled(1 / abs(end - start), 1j * (end - start))
+    heights, end = world.draws, 0j
+    for index in range(12):
+        heights[index] = PAD_HEIGHT if 3 <= index <= 7 else HEIGHT / 2 * heights[index]
+    for index in range(EDGE_COUNT + 1):
+        height = 0.33 * (heights[(index - 1) % 12] + heights[index] + heights[index + 1])
+        start, end = end, complex(EDGE_WIDTH * index, height)
+        if index > 0:
+            edge, span = world.edges[index - 1], end - start
+            edge.start, edge.end, edge.top = start, end, most(start.imag, end.imag)
+            edge.normal = swirl(1 / math.sqrt(dot(span, span)), span)
     for index, side in enumerate((0, -1, 1)):
         body = world.bodies[index]
         body.position = complex(WIDTH / 2 - side * LEG_AWAY, HEIGHT) - body.origin
         body.angle, body.facing = 0.05 * side, rotation(0.05 * side)
-        body.velocity, body.spin, body.grounded = 0j, 0.0, False
+        body.velocity, body.spin = 0j, 0.0
+        body.grounded = body.has_touched = body.near_ground = False
         for slot in range(2):
             body.contacts[slot].edge_index, body.contacts[slot].count = -1, 0
     for index in range(2):
@@ -77,13 +88,13 @@ def launch(world: Record) -> None:
 @inlined
 def fire(hull: Record, action: int, along: float, across: float) -> float:
     """Fire an engine, whose nozzle is off by `along` and `across`, and return the cost of the fuel."""
-    # Gymnasium's `tip` is the mirror image of the hull's axis, and its side engines sit 17 out but 14 up.
     down, left = complex(hull.facing.imag, -hull.facing.real), -hull.facing
     if action == MAIN_ENGINE:
         offset = scaled(4 * PIXEL + 2 * along, down) + scaled(across, left)
         nozzle, power, fuel = offset, MAIN_POWER, 0.3
     elif action in (LEFT_ENGINE, RIGHT_ENGINE):
         offset = scaled(along, down) + scaled(3 * across + (action - 2) * 12 * PIXEL, left)
+        # Gymnasium puts these nozzles 17 pixels up the hull when it works out x, and 14 when it works out y.
         nozzle, power, fuel = offset - complex(17 * PIXEL * down.real, 14 * PIXEL * down.imag), SIDE_POWER, 0.03
     else:
         return 0.0
@@ -110,14 +121,12 @@ def observe(world: Record) -> State:
 
 @compiled_once
 def advance(world: Record, action: int, first_draw: float, second_draw: float) -> None:
-    if action == LAUNCH:
-        launch(world)
     fuel = fire(world.bodies[0], action, (2 * first_draw - 1) * PIXEL, (2 * second_draw - 1) * PIXEL)
     simulate(world)
     x, y, x_speed, y_speed, angle, _, first_leg, second_leg = observe(world)
     shaping = -100 * (math.sqrt(x * x + y * y) + math.sqrt(x_speed * x_speed + y_speed * y_speed) + abs(angle))
     shaping += 10 * (first_leg + second_leg)
-    failed = world.bodies[0].grounded or abs(x) >= 1
+    failed = world.bodies[0].has_touched or abs(x) >= 1
     world.reward = 100.0 if world.asleep else -100.0 if failed else shaping - world.shaping - fuel
     world.shaping, world.terminated = shaping, world.asleep or failed
 
@@ -127,7 +136,8 @@ def reset(world: np.ndarray, rng: np.random.Generator) -> State:
     draws = world[0].draws
     for index in range(len(draws)):
         draws[index] = rng.random()
-    advance(world[0], LAUNCH, rng.random(), rng.random())
+    launch(world[0])
+    advance(world[0], NOTHING, rng.random(), rng.random())
     return observe(world[0])
 
 
@@ -136,7 +146,7 @@ def step(world: np.ndarray, state: State, action: int, rng: np.random.Generator)
     """Take one step. `state` is not read: the world holds more than can be observed."""
     if not NOTHING <= action <= RIGHT_ENGINE:
         raise ValueError("action must be 0, 1, 2 or 3")
-    advance(world[0], np.int64(action), rng.random(), rng.random())
+    advance(world[0], int(action), rng.random(), rng.random())
     return observe(world[0]), world[0].reward, world[0].terminated != 0, False
 
 
