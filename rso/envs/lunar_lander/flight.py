@@ -2,7 +2,7 @@
 
 The three bodies hang on one pin, so only the legs' swing (their spin relative to the hull) is left to find. A leg at
 its inner stop has none. A free leg approaches the motor's speed geometrically, and is 0.2% short after the last pass.
-A step in flight takes a fortieth of the time that it would with the passes, and agrees as well with Box2D.
+A random policy's episodes run nearly three times as fast as with the passes, and agree as well with Box2D.
 """
 
 from .bodies import VELOCITY_PASSES, Record, cross, dot, scaled, swirl
