@@ -1,0 +1,128 @@
+"""A deep method on a problem, as a job for the runner."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from rso import store
+from rso.deep import environments, training
+from rso.deep.ddpg import DDPG
+from rso.deep.environments import Environment
+from rso.deep.settings import MINATAR, SIZES, TEXTBOOK, DDPGSettings, DDQNSettings, Settings, changed
+from rso.digest import Digest, Undigestable
+from rso.methods import Method, named_operators
+from rso.methods import resolve as resolve_methods
+from rso.operators import bellman
+from rso.parameters import choice, parse, spelling, unknown
+from rso.trial import stream
+
+log = logging.getLogger("rso")
+
+VARIANTS = ("baseline", "expected", "surrogate")
+#: The paper's tasks. It gives no number of seeds for Atari; its intervals need more than one.
+PAPER_TRIALS = {
+    f"{task}-v5": 10 for task in ("Ant", "HalfCheetah", "Hopper", "Humanoid", "InvertedPendulum", "Walker2d")
+}
+PAPER_TRIALS |= {f"{game}NoFrameskip-v4": 3 for game in ("Breakout", "FishingDerby", "Frostbite", "Qbert", "Riverraid")}
+
+
+class DeepJob:
+    threads = False
+
+    def __init__(
+        self, agent: str, environment: Environment, method: Method, settings: Settings, folder: Path | None
+    ) -> None:
+        self.name, self.settings, self.folder = method.name, settings, folder
+        self.make = partial(environment.make, settings.max_steps, **settings.options)
+        self.agent = None if method.agent == "random" else builder(agent, environment, method, settings)
+        values, paper = asdict(settings), asdict(defaults(agent, environment))
+        self.about: dict[str, Any] = {
+            "problem": environment.name, "title": environment.name, "method": method.name, "agent": agent,
+            "unit": "return", "lower_is_better": False, "settings": values,
+            "changed": [name for name in values if name not in SIZES and values[name] != paper[name]],
+        }  # fmt: skip
+        if environment.name in PAPER_TRIALS:
+            self.about["paper_size"] = {"trials": PAPER_TRIALS[environment.name], "steps": paper["steps"]}
+
+        with self.make() as env:
+            check_spaces(agent, env)
+            # A factory hides the code that it runs behind the registry, so the class that it made is digested too.
+            simulator = type(env.unwrapped)
+        self.key: str | None = None
+        self.homes: set[str] = set()
+        try:
+            versions = [version(name) for name in ("jaxlib", "optax", "equinox")]
+            digest = Digest(
+                (training.train, training.play_at_random, self.agent, self.make, simulator, values, versions)
+            )
+            self.key, self.homes = Digest((digest.hex, self.about)).hex, digest.homes
+        except (Undigestable, RecursionError) as reason:
+            log.warning(f"{method.name} on {environment.name} is computed afresh and not stored: {reason}")
+
+    def prepare(self) -> None:
+        """Nothing: each worker compiles for itself."""
+
+    def checkpoint(self, seed: int, trial: int) -> Path | None:
+        if not (self.folder and self.key):
+            return None
+        return store.location(self.folder, self.about, self.key, seed, trial).with_suffix(".checkpoint")
+
+    def run(self, seed: int, trial: int, cancelled: Callable[[], bool]) -> tuple[dict[str, Any], np.ndarray]:
+        if self.agent is None:
+            return training.play_at_random(self.make, self.settings, seed, trial), np.empty(0)
+        with self.make() as env:
+            agent = self.agent(env, stream(seed, trial, training.LEARNING))
+        path = self.checkpoint(seed, trial)
+        return training.train(agent, self.make, self.settings, seed, trial, path, cancelled), np.empty(0)
+
+
+def defaults(agent: str, environment: Environment) -> Settings:
+    if agent == "ddpg":
+        return DDPGSettings()
+    return {"atari": DDQNSettings(), "minatar": MINATAR}.get(environment.family, TEXTBOOK)
+
+
+def builder(agent: str, environment: Environment, method: Method, settings: Any) -> Callable[..., training.Agent]:
+    return partial(DDPG, method.agent, settings)
+
+
+def check_spaces(agent: str, env: gym.Env[Any, Any]) -> None:
+    actions, observations = env.action_space, env.observation_space
+    discrete = isinstance(actions, gym.spaces.Discrete)
+    continuous = isinstance(actions, gym.spaces.Box) and actions.is_bounded() and actions.dtype.kind == "f"
+    if agent == "ddpg" and not continuous:
+        advice = "; try agent='ddqn'" * discrete
+        raise ValueError(f"DDPG needs continuous, bounded actions, but the action space is {actions}{advice}")
+    if agent == "ddqn" and not discrete:
+        advice = "; try agent='ddpg'" * continuous
+        raise ValueError(f"DDQN needs discrete actions, but the action space is {actions}{advice}")
+    if not isinstance(observations, gym.spaces.Box):
+        advice = "pass a function that wraps the environment in gymnasium.wrappers.FlattenObservation"
+        raise ValueError(f"the deep agents need observations from a Box, not from {observations}: {advice}")
+
+
+def as_method(agent: str, item: Any) -> Any:
+    names = [*VARIANTS, "random"]
+    if isinstance(item, str) and spelling(item) in names:
+        return Method(spelling(item), spelling(item), bellman)
+    if agent == "ddpg":
+        raise unknown("method of DDPG", getattr(item, "name", item), names)
+    if isinstance(item, str) and spelling(item) not in named_operators():
+        raise unknown("method of DDQN", item, [*names, *named_operators()])
+    return item
+
+
+def resolve(agent: str, problem: Any, methods: Any, changes: dict[str, Any], folder: Path | None) -> list[DeepJob]:
+    agent, parsed = choice("agent", agent, ("ddpg", "ddqn")), parse(methods)
+    items = VARIANTS if parsed is None else parsed if isinstance(parsed, tuple) else (parsed,)
+    chosen = resolve_methods([as_method(agent, item) for item in items])
+    environment = environments.find(problem)
+    settings = changed(defaults(agent, environment), changes)
+    return [DeepJob(agent, environment, method, settings, folder) for method in chosen]
