@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rso.exploration import Row, largest
-from rso.fast import as_tuple, inline
+from rso.fast import as_tuple, inline, select
 from rso.operators import Target, Transition
 
 Q, VISITS, SURROGATE_Q = 0, 1, 2
@@ -29,11 +29,11 @@ class Step(NamedTuple):
     update: int
     beta: float
     rate: float
-    rate_power: float
+    visit_decay: float
     first_is_reward: bool
     next_alpha: float  #: α(x′)
-    base: np.ndarray  #: π0(·|x)
-    next_base: np.ndarray
+    base: Row  #: π0(·|x)
+    next_base: Row
 
 
 #: Takes the table and a step. Returns whether the new values are finite, and whether β had an effect.
@@ -41,7 +41,7 @@ Update = Callable[[np.ndarray, Step], tuple[bool, bool]]
 
 
 @inline
-def average(row: Row, policy: np.ndarray) -> float:
+def average(row: Row, policy: Row) -> float:
     total = 0.0
     for action in range(len(row)):
         total += policy[action] * row[action]
@@ -50,7 +50,7 @@ def average(row: Row, policy: np.ndarray) -> float:
 
 @inline
 def decayed(step: Step, visits: float) -> float:
-    return step.rate if step.rate_power == 0 else step.rate * (1 + visits) ** -step.rate_power
+    return step.rate if step.visit_decay == 0 else step.rate * (1 + visits) ** -step.visit_decay
 
 
 @inline
@@ -128,8 +128,8 @@ def surrogate(target: Target, actions: int) -> Update:
         rate, finite = decayed(step, visits), True
         for action in range(actions):
             # An action that wasn't tried is worth q(x, a), as if it paid that much and ended the episode.
-            tried = step.explored or action == step.chosen
-            reward, discount = (step.reward, step.discount) if tried else (table[step.state, Q, action], 0.0)
+            tried = step.explored | (action == step.chosen)
+            reward, discount = select(tried, step.reward, table[step.state, Q, action]), tried * step.discount
             t = Transition(
                 reward, discount, old[action], value, next_old[action], next_value, step.beta,
                 action, row, next_row, same, step.update, visits,

@@ -9,9 +9,9 @@ import numba
 from numba.extending import is_jitted
 
 from rso.digest import attribute_names, global_names, is_library, is_ours
-from rso.fast import OPTIONS
+from rso.fast import INLINED
 
-_kernels: dict[str, Callable[..., Any]] = {}
+_kernels: dict[Any, Callable[..., Any]] = {}
 _lock = threading.Lock()
 
 
@@ -35,7 +35,7 @@ def jitted(value: Any, attributes: frozenset[str] = frozenset(), done: dict[int,
         cells = tuple(CellType() for _ in code.co_freevars)
         copy = FunctionType(code, scope, function.__name__, function.__defaults__, cells)
         # A user's operator may allocate, as in np.exp(t.row), and a wrong index must raise.
-        options = OPTIONS | ({} if is_ours(function.__module__) else {"_nrt": True, "boundscheck": True})
+        options = INLINED | ({} if is_ours(function.__module__) else {"_nrt": True, "boundscheck": True})
         done[id(function)] = numba.njit(copy, **options)
         attributes = attribute_names(code)
         scope.update({name: jitted(scope[name], attributes, done) for name in global_names(code) & scope.keys()})
@@ -44,11 +44,11 @@ def jitted(value: Any, attributes: frozenset[str] = frozenset(), done: dict[int,
     return done[id(function)]
 
 
-def kernel(key: str, build: Callable[[], Callable[..., Any]]) -> Callable[..., Any]:
+def kernel(key: Any, build: Callable[[], Callable[..., Any]]) -> Callable[..., Any]:
     """The compiled form of the loop that `build` makes. It releases the GIL, so threads run trials side by side."""
     with _lock:
         if key not in _kernels:
-            loop = numba.njit(build(), boundscheck=True, **OPTIONS)
+            loop = numba.njit(build(), boundscheck=True, **INLINED)
             # Arguments enter through a function that counts references; without one, each generator would leak.
             _kernels[key] = numba.njit(lambda *arguments: loop(*arguments), nogil=True)
         return _kernels[key]

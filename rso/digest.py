@@ -19,6 +19,8 @@ from typing import Any
 import numpy as np
 from numba.extending import is_jitted
 
+from rso.fast import inline
+
 LIBRARIES = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"), "<frozen")
 #: Built-ins and readers through which a user's function gets at values that no digest can follow.
 OPAQUE = {
@@ -150,6 +152,8 @@ class Digest:
                 return value.__name__, str(self.origin(value.__name__))
             self.homes.add(value.__name__)
             return value.__name__
+        if value is inline:  # it registers code with numba, and changes no result
+            return None
         if isinstance(value, FunctionType):
             return self.function_parts(value)
         if isinstance(value, type | BuiltinFunctionType) and is_library(value):

@@ -6,9 +6,7 @@ that came up with probability ε. Only under ε-greedy does the first differ fro
 
 import math
 
-import numpy as np
-
-from rso.fast import inline
+from rso.fast import Dice, inline, roll, select
 
 Row = tuple[float, ...]
 Choice = tuple[int, int, bool]
@@ -33,45 +31,55 @@ def largest(row: Row) -> float:
 
 
 @inline
-def greedy(row: Row, rng: np.random.Generator) -> int:
-    """The best action. Ties are broken uniformly, and only they cost a draw."""
+def count_best(row: Row) -> int:
     value, ties = largest(row), 0
     for action in range(len(row)):
         ties += row[action] == value
-    if ties > 1:
-        skip = int(rng.random() * ties)
-        for action in range(len(row)):
-            skip -= row[action] == value
-            if skip < 0:
-                return action
-    return first_greedy(row)
+    return ties
 
 
 @inline
-def sample(probabilities: np.ndarray, length: int, rng: np.random.Generator) -> int:
-    left, index = rng.random(), 0
-    for candidate in range(length - 1):
-        left -= probabilities[candidate]
-        index += left >= 0
-    return index
+def among_best(row: Row, draw: float) -> int:
+    """One of the best actions, uniformly. It has no jumps, for MDPs in which exact ties come and go."""
+    value, skip, best, passed = largest(row), (int(draw * 2**32) * count_best(row)) >> 32, 0, 0
+    for action in range(len(row) - 1):
+        passed += row[action] == value
+        best += passed <= skip
+    return best
 
 
 @inline
-def epsilon_greedy(row: Row, epsilon: float, temperature: float, base: np.ndarray, rng: np.random.Generator) -> Choice:
-    """Greedy, or with probability ε a draw from the base policy π0."""
-    chosen = greedy(row, rng)
-    if rng.random() < epsilon:
-        return chosen, sample(base, len(row), rng), True
-    return chosen, chosen, False
+def greedy(row: Row, rng: Dice) -> int:
+    """The best action. Only a tie costs a draw."""
+    return first_greedy(row) if count_best(row) == 1 else among_best(row, roll(rng))
 
 
 @inline
-def softmax(row: Row, epsilon: float, temperature: float, base: np.ndarray, rng: np.random.Generator) -> Choice:
+def sample(base: Row, chance: float, draw: float) -> int:
+    """The base policy's action for a draw that is uniform below `chance`, so that the coin's draw serves twice."""
+    action, reached = 0, 0.0
+    for candidate in range(len(base) - 1):
+        reached += chance * base[candidate]
+        action += reached <= draw
+    return action
+
+
+@inline
+def epsilon_greedy(row: Row, epsilon: float, temperature: float, base: Row, rng: Dice) -> Choice:
+    """Greedy, or with probability ε a draw from the base policy."""
+    chosen, draw = among_best(row, roll(rng)), roll(rng)
+    explored = draw < epsilon
+    return chosen, select(explored, sample(base, epsilon, draw), chosen), explored
+
+
+@inline
+def softmax(row: Row, epsilon: float, temperature: float, base: Row, rng: Dice) -> Choice:
     """A draw in proportion to exp(Q / temperature), or with probability ε from the base policy."""
-    if rng.random() < epsilon:
-        action = sample(base, len(row), rng)
+    draw = roll(rng)
+    if draw < epsilon:
+        action = sample(base, epsilon, draw)
         return action, action, True
-    share, value, coldness, total = rng.random(), largest(row), 1 / temperature, 0.0
+    share, value, coldness, total = (draw - epsilon) / (1 - epsilon), largest(row), 1 / temperature, 0.0
     for candidate in range(len(row)):
         total += math.exp((row[candidate] - value) * coldness)
     action, reached = 0, 0.0
@@ -82,9 +90,9 @@ def softmax(row: Row, epsilon: float, temperature: float, base: np.ndarray, rng:
 
 
 @inline
-def perturbed(row: Row, epsilon: float, temperature: float, base: np.ndarray, rng: np.random.Generator) -> Choice:
+def perturbed(row: Row, epsilon: float, temperature: float, base: Row, rng: Dice) -> Choice:
     """Greedy, but with probability ε each Q first gets noise from U(−m/2, m/2), m being the largest |Q|."""
-    explored, size = rng.random() < epsilon, 0.0
+    explored, size = roll(rng) < epsilon, 0.0
     if explored:
         for candidate in range(len(row)):
             size = max(size, abs(row[candidate]))
@@ -93,10 +101,24 @@ def perturbed(row: Row, epsilon: float, temperature: float, base: np.ndarray, rn
         return action, action, explored
     action, best = 0, -math.inf
     for candidate in range(len(row)):
-        noisy = row[candidate] + size * (rng.random() - 0.5)
+        noisy = row[candidate] + size * (roll(rng) - 0.5)
         if noisy > best:
             action, best = candidate, noisy
     return action, action, True
 
 
+@inline
+def always_greedy(row: Row, epsilon: float, temperature: float, base: Row, rng: Dice) -> Choice:
+    action = greedy(row, rng)
+    return action, action, False
+
+
+@inline
+def always_first_greedy(row: Row, epsilon: float, temperature: float, base: Row, rng: Dice) -> Choice:
+    action = first_greedy(row)
+    return action, action, False
+
+
 RULES = {"epsilon_greedy": epsilon_greedy, "softmax": softmax, "perturbed": perturbed}
+#: "exploring" keeps the rule of training.
+TEST_POLICIES = {"greedy": always_greedy, "first_greedy": always_first_greedy, "exploring": None}

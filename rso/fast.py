@@ -1,17 +1,52 @@
 """The speed tricks of the compiled learner, each behind a plain name. All of them also run interpreted."""
 
+import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic, overload, register_jitable
+from llvmlite import binding
+from numba import cfunc, njit, types
+from numba.core.typing.templates import infer_global
+from numba.extending import intrinsic, overload
 
 # Without reference counts, a slice of the table costs nothing; with them, each is an atomic operation.
 # The price is that these functions cannot allocate. IEEE division lets a bad value surface as divergence.
-OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "forceinline": True}
-inline: Callable[[Callable[..., Any]], Callable[..., Any]] = register_jitable(**OPTIONS)
+OPTIONS: Any = {"_nrt": False, "error_model": "numpy"}
+INLINED: Any = OPTIONS | {"forceinline": True}
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def inline(function: Function) -> Function:
+    """Let compiled code call `function`. Unlike `register_jitable`, this compiles it once for all its callers."""
+    compiled = njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **INLINED)  # type: ignore[call-overload]
+    vars(function)["compiled"] = compiled  # numba itself keeps only a weak reference
+    infer_global(function, types.Dispatcher(compiled))
+    return function
+
+
+def compiled_once(function: Function) -> Function:
+    """Make compiled callers reach `function`, which returns a float or nothing, by its address.
+
+    Numba would otherwise optimise a copy of it into each caller. So the lander compiles once, not per method.
+    """
+    result = {None: types.void, float: types.float64}[function.__annotations__["return"]]
+
+    @functools.cache
+    def build(signature: Any) -> tuple[Any, Any]:
+        code = cfunc(signature, **OPTIONS)(function)
+        binding.add_symbol(code.native_name, code.address)
+        return types.ExternalFunction(code.native_name, signature), code  # The cache keeps the code alive.
+
+    @overload(function, jit_options=OPTIONS, strict=False)
+    def call_by_address(*argument_types: Any) -> Callable[..., Any]:
+        external, _ = build(result(*argument_types))
+        return lambda *arguments: external(*arguments)
+
+    return function
+
 
 _ANGLES = 512
 _SPACING = 2 * math.pi / _ANGLES
@@ -52,7 +87,54 @@ def _load_tuple(typing: Any, row: Any, length: Any) -> Any:
     return result(row, length), generate
 
 
-@overload(as_tuple, jit_options=OPTIONS, prefer_literal=True, strict=False)
+@overload(as_tuple, jit_options=INLINED, prefer_literal=True, strict=False)
 def _compiled_as_tuple(row: Any, length: Any) -> Any:
     if row.layout == "C":
         return lambda row, length: _load_tuple(row, length)  # type: ignore[call-arg]
+
+
+def select(condition: bool, chosen: Any, otherwise: Any) -> Any:
+    """`chosen if condition else otherwise`, compiled without a jump, which a coin toss would often mispredict."""
+    return chosen if condition else otherwise
+
+
+@intrinsic
+def _select(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = builder.select(*arguments)
+        result.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return result
+
+    kind = typing.unify_types(types.unliteral(chosen), types.unliteral(otherwise))
+    return kind(types.boolean, kind, kind), generate
+
+
+@overload(select, jit_options=INLINED, strict=False)
+def _compiled_select(condition: Any, chosen: Any, otherwise: Any) -> Any:
+    return lambda condition, chosen, otherwise: _select(condition, chosen, otherwise)  # type: ignore[call-arg]
+
+
+#: The exploration stream: NumPy's SFC64 generator or, for compiled code, its four words of state.
+Dice = Any
+
+
+def dice(seed: np.random.SeedSequence, compiled: bool) -> Dice:
+    bits = np.random.SFC64(seed)
+    return bits.state["state"]["state"] if compiled else np.random.Generator(bits)
+
+
+def roll(rng: Dice) -> float:
+    """The next draw from U[0, 1). Compiled, it is the same number without a call: a fifth faster on small MDPs."""
+    return rng.random()
+
+
+@overload(roll, jit_options=INLINED, strict=False)
+def _compiled_roll(rng: Any) -> Any:
+    def small_fast_chaotic(rng: Any) -> float:
+        first, second, third, count = rng[0], rng[1], rng[2], rng[3]
+        word = first + second + count
+        rng[0], rng[1] = second ^ (second >> np.uint64(11)), third * np.uint64(9)
+        rng[2], rng[3] = (third << np.uint64(24) | third >> np.uint64(40)) + word, count + np.uint64(1)
+        return np.int64(word >> np.uint64(11)) * 2.0**-53
+
+    return small_fast_chaotic

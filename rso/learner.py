@@ -6,41 +6,49 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from rso.agents import Agent, Q, Step
+from rso.agents import Q, Step
 from rso.envs.simulator import Simulator
-from rso.exploration import Choice, first_greedy, greedy, largest
-from rso.fast import as_tuple, inline
+from rso.exploration import Choice, largest
+from rso.fast import Dice, as_tuple, inline
 from rso.grid import Axes, locator
-from rso.operators import Target
 
-EXPLORING, GREEDY, FIRST_GREEDY = 0, 1, 2
 #: The loop returns to Python after about this many steps, so that it can be interrupted.
 PAUSE = 200_000
 
 
-class Plan(NamedTuple):
-    """The settings of a phase, in the types that compile. An array of one element holds everywhere."""
+class Switches(NamedTuple):
+    """Settings that are compiled into the loop, so that a step pays only for what it uses."""
 
-    learning: bool
-    policy: int  #: EXPLORING, GREEDY or FIRST_GREEDY
+    learns: bool = False
+    plane: int = Q  #: the plane of the table that holds the result
+    on_policy: bool = False  #: whether the next action is drawn before the update
+    by_state: bool = False  #: whether ε, α or π0 depend on the state
+    counts_steps: bool = False  #: whether the phase ends, and has checkpoints, by steps
+    reads_betas: bool = False
+    saves_betas: bool = False  #: whether a β that had no effect is used again
+    rate_decays: bool = False
+    first_is_reward: bool = False
+    bootstraps_terminal: bool = False
+
+
+class Plan(NamedTuple):
+    """The numbers of a phase. An array with a single element holds for every episode or state."""
+
     episodes: int
     steps: int  #: the phase ends at whichever comes first
+    checkpoint_steps: int
     max_steps: int
     axes: Axes
     discount: float
+    visit_decay: float
+    last_reward: float  #: NaN for "the real one"
+    scores_last_reward: bool
     rates: np.ndarray  #: by episode
-    rate_power: float
-    temperatures: np.ndarray  #: by episode
+    temperatures: np.ndarray
     epsilons: np.ndarray  #: by episode, to be multiplied by the next
     state_epsilons: np.ndarray
-    alphas: np.ndarray  #: by state; empty for "the same as ε"
+    alphas: np.ndarray  #: by state; negative for "the same as ε"
     base: np.ndarray  #: π0, by state and action
-    first_is_reward: bool
-    last_reward: float  #: NaN for "the real one"
-    bootstrap_terminal: bool
-    score_last_reward: bool
-    save_betas: bool  #: whether a β that had no effect is used again
-    checkpoint_steps: int
 
 
 class Log(NamedTuple):
@@ -51,33 +59,28 @@ class Log(NamedTuple):
 
 
 @inline
-def place(values: np.ndarray, index: int) -> int:
-    return index if len(values) > 1 else 0
+def at(values: np.ndarray, episode: int) -> float:
+    return values[min(episode, len(values) - 1)]
 
 
-@inline
-def at(values: np.ndarray, index: int) -> float:
-    return values[place(values, index)]
-
-
-@inline
-def alpha(plan: Plan, state: int, epsilon: float) -> float:
-    return at(plan.alphas, state) if len(plan.alphas) else epsilon * at(plan.state_epsilons, state)
-
-
-def build(simulator: Simulator, explore: Callable[..., Any], agent: Agent, target: Target) -> Callable[..., Any]:
-    """The loop for one combination of environment, exploration rule, update rule and operator."""
+def build(simulator: Simulator, explore: Callable[..., Choice], update: Callable[..., Any], switches: Switches) -> Any:
+    """The loop for one environment, exploration rule and update rule."""
     reset, advance, ending, actions = simulator.reset, simulator.step, simulator.ending, simulator.actions
-    locate, update, plane, on_policy = locator(simulator), agent.build(target, actions), agent.plane, agent.on_policy
+    locate = locator(simulator)
+    learns, plane, on_policy, by_state, counts_steps, reads_betas, saves_betas, *quirks = switches
+    rate_decays, first_is_reward, bootstraps_terminal = quirks
 
     @inline
-    def act(table: np.ndarray, state: int, epsilon: float, temperature: float, plan: Plan, rng: Generator) -> Choice:
-        row = as_tuple(table[state, Q], actions)
-        if plan.policy == EXPLORING:
-            chance = epsilon * at(plan.state_epsilons, state)
-            return explore(row, chance, temperature, plan.base[place(plan.base, state)], rng)
-        action = greedy(row, rng) if plan.policy == GREEDY else first_greedy(row)
-        return action, action, False
+    def act(table: np.ndarray, state: int, epsilon: float, temperature: float, plan: Plan, rng: Dice) -> Choice:
+        here = state if by_state else 0
+        chance, base = epsilon * plan.state_epsilons[here], as_tuple(plan.base[here], actions)
+        return explore(as_tuple(table[state, Q], actions), chance, temperature, base, rng)
+
+    @inline
+    def mixtures(plan: Plan, state: int, next_state: int, epsilon: float) -> tuple[Any, ...]:
+        here, there = (state, next_state) if by_state else (0, 0)
+        alpha = plan.alphas[there] if plan.alphas[there] >= 0 else epsilon * plan.state_epsilons[there]
+        return alpha, as_tuple(plan.base[here], actions), as_tuple(plan.base[there], actions)
 
     @inline
     def checkpoint(table: np.ndarray, best: np.ndarray) -> None:
@@ -88,53 +91,59 @@ def build(simulator: Simulator, explore: Callable[..., Any], agent: Agent, targe
 
     def play(
         model: Any, table: np.ndarray, plan: Plan, log: Log, betas: np.ndarray, episode: int, steps: int,
-        starts: Generator, noise: Generator, rng: Generator,
+        starts: Generator, noise: Generator, rng: Dice,
     ) -> tuple[int, int, int, int]:  # fmt: skip
-        """Play whole episodes until the phase ends, the βs run low or it is time for a pause.
+        """Play whole episodes until the phase ends, the βs run low, a value overflows or it is time for a pause.
 
         Returns the episodes and steps done so far, the βs used, and the step that overflowed or −1.
         """
         used, diverged, pause = 0, -1, min(steps + PAUSE, plan.steps)
+        spare = len(betas) - plan.max_steps if reads_betas else 0
         next_checkpoint = (steps // plan.checkpoint_steps + 1) * plan.checkpoint_steps
-        while episode < plan.episodes and steps < pause and used + plan.max_steps <= len(betas) and diverged < 0:
+        decay = plan.visit_decay if rate_decays else 0.0
+        while episode < plan.episodes and steps < pause and used <= spare and diverged < 0:
             world = reset(model, starts)
-            state = locate(world, plan.axes)
-            rate, epsilon = at(plan.rates, episode), at(plan.epsilons, episode)
-            temperature, total, length, done = at(plan.temperatures, episode), 0.0, 0, False
+            state, total, begun, done = locate(world, plan.axes), 0.0, steps, False
+            rate, epsilon, temperature = (
+                at(plan.rates, episode),
+                at(plan.epsilons, episode),
+                at(plan.temperatures, episode),
+            )
             upcoming = act(table, state, epsilon, temperature, plan, rng) if on_policy else (0, 0, False)
-            while not done and steps < plan.steps:
+            while not done:
                 chosen, played, explored = upcoming if on_policy else act(table, state, epsilon, temperature, plan, rng)
                 world, reward, terminated, truncated = advance(model, world, played, noise)
-                next_state = locate(world, plan.axes)
-                length += 1
-                done = terminated or truncated or length == plan.max_steps
-                felt = reward
+                next_state, felt, discount = locate(world, plan.axes), reward, plan.discount
+                total += reward
+                done = terminated or truncated or steps + 1 == begun + plan.max_steps
                 if done:
-                    log.endings[episode] = ending(world, reward) if terminated else 0
                     felt = reward if np.isnan(plan.last_reward) else plan.last_reward
-                total += felt if plan.score_last_reward else reward
+                    discount = 0.0 if terminated and not bootstraps_terminal else discount
+                    log.returns[episode] = total + (felt - reward if plan.scores_last_reward else 0.0)
+                    log.lengths[episode] = steps + 1 - begun
+                    log.endings[episode] = ending(world, reward) if terminated else 0
+                    episode += 1
                 if on_policy:
                     upcoming = act(table, next_state, epsilon, temperature, plan, rng)
 
-                if plan.learning and diverged < 0:
-                    discount = 0.0 if terminated and not plan.bootstrap_terminal else plan.discount
+                if learns and diverged < 0:
                     step = Step(
-                        state, chosen, played, explored, felt, discount, next_state, upcoming[1], steps, betas[used],
-                        rate, plan.rate_power, plan.first_is_reward, alpha(plan, next_state, epsilon),
-                        plan.base[place(plan.base, state)], plan.base[place(plan.base, next_state)],
+                        state, chosen, played, explored, felt, discount, next_state, upcoming[1], steps,
+                        betas[used] if reads_betas else 0.0, rate, decay, first_is_reward,
+                        *mixtures(plan, state, next_state, epsilon),
                     )  # fmt: skip
                     finite, beta_mattered = update(table, step)
-                    used += beta_mattered or not plan.save_betas
-                    diverged = -1 if finite else steps
+                    if reads_betas:
+                        used += beta_mattered or not saves_betas
+                    if not finite:
+                        diverged = steps
 
                 state = next_state
                 steps += 1
-                if steps == next_checkpoint:
+                if counts_steps and steps == next_checkpoint:
                     checkpoint(table, log.greedy[steps // plan.checkpoint_steps - 1])
                     next_checkpoint += plan.checkpoint_steps
-            if done:
-                log.returns[episode], log.lengths[episode] = total, length
-                episode += 1
+                    done = done or steps == plan.steps
         return episode, steps, used, diverged
 
     return play

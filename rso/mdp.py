@@ -99,7 +99,9 @@ class MDP:
         rows = [list("".join(line.split())) for line in text.splitlines() if line.strip()]
         for index, row in enumerate(rows):
             if len(row) != len(rows[0]):
-                raise ValueError(f"the grid is ragged: row {index + 1} has {len(row)} cells and row 1 has {len(rows[0])}")
+                raise ValueError(
+                    f"the grid is ragged: row {index + 1} has {len(row)} cells and row 1 has {len(rows[0])}"
+                )
             if strange := set(row) - pay.keys():
                 raise ValueError(f"row {index + 1} has {min(strange)!r}: use {' '.join(pay)}, or add it to rewards")
         cells = np.array(rows)

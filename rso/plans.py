@@ -7,7 +7,7 @@ import numpy as np
 
 from rso.learner import Plan
 from rso.problems import Problem
-from rso.protocol import CHECKS, TEST_POLICIES
+from rso.protocol import CHECKS
 
 NEVER = 2**62
 
@@ -34,40 +34,34 @@ def training_plan(problem: Problem) -> Plan:
     schedule, local = (1.0, protocol.epsilon) if isinstance(protocol.epsilon, tuple) else (protocol.epsilon, 1.0)
     if protocol.steps and protocol.steps % protocol.checkpoints:
         raise ValueError(f"steps ({protocol.steps:,}) must be a multiple of checkpoints ({protocol.checkpoints:,})")
+    local_settings = [
+        by_state("epsilon", local, states),
+        by_state("alpha", -1 if protocol.alpha is None else protocol.alpha, states),
+        by_state("base_policy", protocol.base_policy or [1 / actions] * actions, states, (actions,)),
+    ]
+    rows = max(map(len, local_settings))
+    state_epsilons, alphas, base = (values.repeat(rows // len(values), axis=0) for values in local_settings)
     assert protocol.max_steps
     return Plan(
-        learning=True,
-        policy=TEST_POLICIES.index("exploring"),
         episodes=episodes,
         steps=protocol.steps or NEVER,
+        checkpoint_steps=protocol.steps // protocol.checkpoints if protocol.steps else NEVER,
         max_steps=protocol.max_steps,
         axes=problem.grid.axes,
         discount=protocol.discount,
+        visit_decay=protocol.visit_decay,
+        last_reward=np.nan if protocol.last_reward is None else protocol.last_reward,
+        scores_last_reward=protocol.score == "penalised_return",
         rates=by_episode("learning_rate", protocol.learning_rate, episodes),
-        rate_power=protocol.visit_decay,
         temperatures=by_episode("temperature", protocol.temperature, episodes),
         epsilons=by_episode("epsilon", schedule, episodes),
-        state_epsilons=by_state("epsilon", local, states),
-        alphas=np.empty(0) if protocol.alpha is None else by_state("alpha", protocol.alpha, states),
-        base=by_state("base_policy", protocol.base_policy or [1 / actions] * actions, states, (actions,)),
-        first_is_reward=protocol.first_update == "reward",
-        last_reward=np.nan if protocol.last_reward is None else protocol.last_reward,
-        bootstrap_terminal=protocol.bootstrap_terminal,
-        score_last_reward=protocol.score == "penalised_return",
-        save_betas=False,
-        checkpoint_steps=protocol.steps // protocol.checkpoints if protocol.steps else NEVER,
+        state_epsilons=state_epsilons,
+        alphas=alphas,
+        base=base,
     )
 
 
 def testing_plan(problem: Problem, training: Plan) -> Plan:
-    """No learning, and any schedule stays at its last value."""
-    return training._replace(
-        learning=False,
-        policy=TEST_POLICIES.index(problem.protocol.test_policy),
-        episodes=problem.protocol.test_episodes,
-        steps=NEVER,
-        checkpoint_steps=NEVER,
-        rates=training.rates[-1:],
-        epsilons=training.epsilons[-1:],
-        temperatures=training.temperatures[-1:],
-    )
+    """Any schedule stays at its last value."""
+    last = {name: getattr(training, name)[-1:] for name in ("rates", "temperatures", "epsilons")}
+    return training._replace(episodes=problem.protocol.test_episodes, steps=NEVER, checkpoint_steps=NEVER, **last)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rso.exploration import RULES
+from rso.exploration import RULES, TEST_POLICIES
 from rso.parameters import choice, flag, number, parse, unknown, whole
 
 #: A number, or a function of the episode's number, which counts from 0.
@@ -20,7 +20,6 @@ SCORES = {
     "steps_to_goal": ("steps", True),
     "steps_survived": ("steps", False),
 }
-TEST_POLICIES = ("exploring", "greedy", "first_greedy")
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,6 @@ def _retest(jobs: dict[str, TabularJob], trials: list[Trial], n_jobs: int) -> li
         about, diverged = trial.about, trial.record["diverged_at"] >= 0
         tasks.append(partial(jobs[about["method"]].test, about["seed"], about["trial"], trial.table, diverged))
     for job in jobs.values():
-        job.prepare()
+        job.prepare(("test",))
     with completed(tasks, "testing", n_jobs, job.threads, job.homes) as results:
         return [score for _, score in sorted(results)]

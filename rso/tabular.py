@@ -3,6 +3,7 @@
 import logging
 import uuid
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numba
@@ -10,21 +11,20 @@ import numpy as np
 from numba.core.errors import NumbaError
 
 from rso import compiling, learner
-from rso.agents import AGENTS
+from rso.agents import AGENTS, VISITS
 from rso.digest import Digest, Undigestable
-from rso.exploration import RULES
+from rso.exploration import RULES, TEST_POLICIES, always_greedy
+from rso.learner import Switches
 from rso.methods import Method
 from rso.operators import Target, Transition, bellman, consistent, robust
 from rso.plans import testing_plan, training_plan
 from rso.problems import Problem
-from rso.trial import Recipe, mean, stream
+from rso.trial import TRAINING, Loops, Recipe, mean
 
 log = logging.getLogger("rso")
 
 #: For one trial's tables. Each core holds a trial.
 MAX_TABLE_BYTES = 2**30
-#: Targets in which β has no effect on the update of a greedy action, which saves most draws.
-FRUGAL = (bellman.target, consistent.target, robust)
 
 
 class Cancelled(Exception):
@@ -39,56 +39,85 @@ def check_target(name: str, target: Target, actions: int) -> None:
         raise TypeError(f"the operator {name!r} must return one number, the target, but it returned {result!r}")
 
 
+def check_size(problem: Problem, planes: int) -> None:
+    states, actions, protocol = problem.grid.states, problem.simulator.actions, problem.protocol
+    size = states * actions * (8 * planes + (protocol.checkpoints if protocol.steps else 0))
+    if size > MAX_TABLE_BYTES:
+        raise ValueError(
+            f"a table of {states:,} states × {actions} actions needs {size / 2**30:,.1f} GiB for each trial, "
+            f"and the limit is {MAX_TABLE_BYTES // 2**30} GiB: use fewer bins"
+        )
+
+
 class TabularJob:
     def __init__(self, problem: Problem, method: Method) -> None:
         simulator, protocol, operator = problem.simulator, problem.protocol, method.operator
-        self.agent, self.explore, self.target = AGENTS[method.agent], RULES[protocol.exploration], operator.target
-        size = problem.grid.states * simulator.actions * (8 * (max(self.agent.plane, 1) + 1))
-        size += problem.grid.states * simulator.actions * protocol.checkpoints if protocol.steps else 0
-        if size > MAX_TABLE_BYTES:
-            raise ValueError(
-                f"a table of {problem.grid.states:,} states × {simulator.actions} actions needs {size / 2**30:,.1f} GiB"
-                f" for each trial, and the limit is {MAX_TABLE_BYTES // 2**30} GiB: use fewer bins"
-            )
+        self.agent, self.target = AGENTS[method.agent], operator.target
+        check_size(problem, max(self.agent.plane, VISITS) + 1)
         check_target(method.name, self.target, simulator.actions)
         if operator.betas.mean > 1 + 1e-9:
             log.warning(f"{method.name}: the mean of β is {operator.betas.mean:.3g}; the theorems cover means up to 1")
 
-        plan = training_plan(problem)._replace(save_betas=operator.betas.identical and self.target in FRUGAL)
+        plan = training_plan(problem)
+        playing = Switches(by_state=len(plan.base) > 1)
+        learning = playing._replace(
+            learns=True,
+            plane=self.agent.plane,
+            on_policy=self.agent.on_policy,
+            counts_steps=bool(protocol.steps),
+            reads_betas=self.target not in (bellman.target, consistent.target),
+            saves_betas=self.target is robust and operator.betas.identical,  # β multiplies a gap that is often 0
+            rate_decays=protocol.visit_decay > 0,
+            first_is_reward=protocol.first_update == "reward",
+            bootstraps_terminal=protocol.bootstrap_terminal,
+        )
+        rule = RULES[protocol.exploration]
+        self.phases = {
+            "train": (rule, learning),
+            "test": (TEST_POLICIES[protocol.test_policy] or rule, playing),
+            "random": (always_greedy, playing._replace(counts_steps=learning.counts_steps)),
+        }
         self.recipe = Recipe(
-            simulator, dict(protocol.options), plan, testing_plan(problem, plan), operator.betas, problem.grid.states,
+            simulator, dict(protocol.options), plan, testing_plan(problem, plan),
+            operator.betas if learning.reads_betas else None, problem.grid.states,
             self.agent.plane, protocol.initial_q, protocol.score.startswith("steps"), protocol.window,
         )  # fmt: skip
         self.name, self.threads = method.name, simulator.compiled
         self.about = problem.about | {"method": method.name, "agent": method.agent, "beta": operator.betas.label}
 
         self.key: str | None = None
-        self.kernel_key, self.homes = uuid.uuid4().hex, set()
-        physics = simulator.reset, simulator.step, simulator.observe, simulator.ending, simulator.actions
+        self.homes: set[str] = set()
+        self.physics_key = self.update_key = uuid.uuid4().hex
         try:
-            code = Digest((learner.build, physics, self.explore, self.agent, self.target, numba))
-            self.kernel_key, whole = code.hex, Digest((code.hex, self.recipe, self.about))
-            self.key, self.homes = whole.hex, code.homes | whole.homes
+            functions = simulator.reset, simulator.step, simulator.observe, simulator.ending, simulator.actions
+            physics, update = Digest((learner.build, functions, numba)), Digest((self.agent, self.target))
+            self.physics_key, self.update_key = physics.hex, update.hex
+            whole = Digest((physics.hex, update.hex, self.phases, self.recipe, self.about))
+            self.key, self.homes = whole.hex, physics.homes | update.homes | whole.homes
         except (Undigestable, RecursionError) as reason:
             log.warning(f"{method.name} on {problem.name} is computed afresh and not stored: {reason}")
 
-    def loop(self) -> Callable[..., Any]:
-        simulator = self.recipe.simulator
-        if not simulator.compiled:
-            return learner.build(simulator, self.explore, self.agent, self.target)
-        return compiling.kernel(
-            self.kernel_key, lambda: learner.build(simulator, self.explore, self.agent, compiling.jitted(self.target))
-        )
+    def loop(self, kind: str) -> Callable[..., Any]:
+        simulator, (rule, switches) = self.recipe.simulator, self.phases[kind]
 
-    def prepare(self) -> None:
+        def build() -> Callable[..., Any]:
+            target = compiling.jitted(self.target) if simulator.compiled else self.target
+            return learner.build(simulator, rule, self.agent.build(target, simulator.actions), switches)
+
+        if not simulator.compiled:
+            return build()
+        return compiling.kernel((self.physics_key, switches.learns and self.update_key, rule.__name__, switches), build)
+
+    def prepare(self, kinds: tuple[str, ...] = ("train", "test")) -> None:
         """Compile, here and not in a worker thread, where Ctrl-C couldn't reach it."""
         if not self.threads:
             return
-        recipe, rng = self.recipe, stream(0, 0, 0)
+        recipe, rngs = self.recipe, self.recipe.streams(0, 0, *TRAINING)
         empty = learner.Log(np.empty(0), np.empty(0, int), np.empty(0, np.uint8), np.empty((0, 0, 0), bool))
-        model = recipe.simulator.create(**recipe.options)
+        model, plan = recipe.simulator.create(**recipe.options), recipe.training._replace(episodes=0)
         try:
-            self.loop()(model, np.empty((0, 0, 0)), recipe.training, empty, np.empty(0), 0, 0, rng, rng, rng)
+            for kind in kinds if recipe.testing.episodes else kinds[:1]:
+                self.loop(kind)(model, np.empty((0, 0, 0)), plan, empty, np.empty(0), 0, 0, *rngs)
         except NumbaError as error:
             causes = [line.strip() for line in str(error).splitlines() if "Untyped" in line or "Unknown" in line]
             raise TypeError(
@@ -96,23 +125,23 @@ class TabularJob:
                 f"simulator='gymnasium' to run it interpreted. numba says: {causes[0] if causes else error}"
             ) from None
 
-    def stoppable(self, cancelled: Callable[[], bool]) -> Callable[..., Any]:
-        loop = self.loop()
+    def loops(self, cancelled: Callable[[], bool]) -> Loops:
+        loop = cache(self.loop)
 
-        def play(*arguments: Any) -> Any:
+        def checked(kind: str) -> Callable[..., Any]:
             if cancelled():
                 raise Cancelled
-            return loop(*arguments)
+            return loop(kind)
 
-        return play
+        return checked
 
     def run(self, seed: int, trial: int, cancelled: Callable[[], bool]) -> tuple[dict[str, Any], np.ndarray]:
-        return self.recipe.run(self.stoppable(cancelled), seed, trial)
+        return self.recipe.run(self.loops(cancelled), seed, trial)
 
     def test(self, seed: int, trial: int, table: np.ndarray, diverged: bool, cancelled: Callable[[], bool]) -> float:
         """The test score, under this job's settings, of a table that was learned before."""
         recipe = self.recipe
         model = recipe.simulator.create(**recipe.options)
-        played, _, _ = recipe.test(self.stoppable(cancelled), model, table, diverged, seed, trial)
+        played, _, _ = recipe.test(self.loops(cancelled), model, recipe.new_table(), table, diverged, seed, trial)
         recipe.simulator.close(model)
         return mean(recipe.scores(played))

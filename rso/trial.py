@@ -9,11 +9,16 @@ import numpy as np
 from rso.agents import VISITS, Q
 from rso.betas import Betas
 from rso.envs.simulator import Simulator
-from rso.learner import GREEDY, Log, Plan
+from rso.fast import dice
+from rso.learner import Log, Plan
 
-#: A trial's streams. Start states have their own, so that every method meets the same ones.
+#: A trial's streams: a phase has one for start states, which every method then shares, one for the
+#: environment's noise and one for exploration.
 TRAINING, BETA, TESTING = (0, 1, 2), 3, (4, 5, 6)
 MAX_WINDOW = 1_000
+
+#: The learner's loop for "train", for "test" and for "random", which plays out a trial that has diverged.
+Loops = Callable[[str], Callable[..., Any]]
 
 
 def stream(seed: int, trial: int, purpose: int) -> np.random.Generator:
@@ -40,7 +45,7 @@ class Recipe:
     options: dict[str, Any]
     training: Plan
     testing: Plan
-    betas: Betas
+    betas: Betas | None
     states: int
     plane: int
     initial_q: float
@@ -49,7 +54,7 @@ class Recipe:
 
     @property
     def by_steps(self) -> bool:
-        return self.training.checkpoint_steps <= self.training.steps <= self.training.episodes
+        return self.training.steps == self.training.episodes
 
     def new_table(self) -> np.ndarray:
         table = np.zeros((self.states, max(self.plane, VISITS) + 1, self.simulator.actions))
@@ -57,38 +62,41 @@ class Recipe:
             table[:, [Q, self.plane]] = self.initial_q
         return table
 
+    def streams(self, seed: int, trial: int, starts: int, noise: int, exploration: int) -> tuple[Any, ...]:
+        explorer = dice(np.random.SeedSequence(seed, spawn_key=(trial, exploration)), self.simulator.compiled)
+        return stream(seed, trial, starts), stream(seed, trial, noise), explorer
+
     def phase(
-        self, play: Callable[..., Any], model: Any, table: np.ndarray, plan: Plan, seed: int, trial: int
+        self, loops: Loops, kind: str, model: Any, table: np.ndarray, seed: int, trial: int
     ) -> tuple[Log, int, int]:
         """Play a phase to its end. Returns its log, its steps, and the step at which it diverged or −1."""
-        rngs = [stream(seed, trial, purpose) for purpose in (TRAINING if plan.learning else TESTING)]
-        beta_rng = stream(seed, trial, BETA) if plan.learning else None
-        checkpoints = plan.steps // plan.checkpoint_steps if plan.learning and self.by_steps else 0
+        learns = kind == "train"
+        plan, source = (self.training, self.betas) if learns else (self.testing, None)
+        rngs = self.streams(seed, trial, *(TRAINING if learns else TESTING)) if plan.episodes else ()
+        beta_rng = stream(seed, trial, BETA) if source else None
+        checkpoints = plan.steps // plan.checkpoint_steps if learns and self.by_steps else 0
         greedy = np.zeros((checkpoints, self.states, self.simulator.actions), bool)
         log = Log(np.empty(plan.episodes), np.empty(plan.episodes, int), np.empty(plan.episodes, np.uint8), greedy)
-        betas, drawn, episode, steps, diverged_at = np.zeros(0 if beta_rng else plan.max_steps), 0, 0, 0, -1
+        betas, drawn, episode, steps, diverged_at = np.empty(0), 0, 0, 0, -1
         while episode < plan.episodes and steps < plan.steps:
-            while beta_rng and len(betas) < plan.max_steps:
-                block = self.betas.block(drawn, beta_rng)
+            while source and beta_rng and len(betas) < plan.max_steps:
+                block = source.block(drawn, beta_rng)
                 betas, drawn = np.concatenate([betas, block]), drawn + len(block)
-            episode, steps, used, diverged = play(model, table, plan, log, betas, episode, steps, *rngs)
+            episode, steps, used, diverged = loops(kind)(model, table, plan, log, betas, episode, steps, *rngs)
             betas = betas[used:]
             if diverged >= 0:
-                diverged_at, table, plan = diverged, np.zeros_like(table), plan._replace(learning=False, policy=GREEDY)
+                diverged_at, kind, table = diverged, "random", np.zeros_like(table)
         return Log(log.returns[:episode], log.lengths[:episode], log.endings[:episode], greedy), steps, diverged_at
 
     def scores(self, log: Log) -> np.ndarray:
         return log.lengths if self.scores_steps else log.returns
 
     def test(
-        self, play: Callable[..., Any], model: Any, visited: np.ndarray, diverged: bool, seed: int, trial: int
+        self, loops: Loops, model: Any, table: np.ndarray, visited: np.ndarray, diverged: bool, seed: int, trial: int
     ) -> tuple[Log, int, int]:
         """The test phase. A table that has diverged gives no policy: all its actions tie, so it plays at random."""
-        table = self.new_table()
-        if not diverged:
-            table[visited["state"], Q] = visited["q"]
-        plan = self.testing._replace(policy=GREEDY) if diverged else self.testing
-        return self.phase(play, model, table, plan, seed, trial)
+        table[visited["state"], Q] = 0 if diverged else visited["q"]
+        return self.phase(loops, "random" if diverged else "test", model, table, seed, trial)
 
     def visited(self, table: np.ndarray) -> np.ndarray:
         states = np.flatnonzero(table[:, VISITS] @ np.ones(self.simulator.actions))
@@ -112,13 +120,13 @@ class Recipe:
             "greedy": np.packbits(log.greedy),
         }
 
-    def run(self, play: Callable[..., Any], seed: int, trial: int) -> tuple[dict[str, Any], np.ndarray]:
+    def run(self, loops: Loops, seed: int, trial: int) -> tuple[dict[str, Any], np.ndarray]:
         """The trial's record and the visited rows of its table, as docs/results.md describes them."""
         model, table = self.simulator.create(**self.options), self.new_table()
         with np.errstate(all="ignore"):
-            log, steps, diverged_at = self.phase(play, model, table, self.training, seed, trial)
+            log, steps, diverged_at = self.phase(loops, "train", model, table, seed, trial)
             visited = self.visited(table)
-            test_log, test_steps, _ = self.test(play, model, visited, diverged_at >= 0, seed, trial)
+            test_log, test_steps, _ = self.test(loops, model, table, visited, diverged_at >= 0, seed, trial)
             self.simulator.close(model)
             episodes = len(log.lengths)
             window = min(self.window or min(MAX_WINDOW, -(-episodes // 3)), episodes)

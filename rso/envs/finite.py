@@ -9,7 +9,7 @@ from rso.envs.simulator import Dimension, Simulator
 from rso.fast import inline
 from rso.mdp import MDP
 
-OUTCOME = np.dtype([("below", float), ("state", int), ("reward", float), ("terminates", bool)], align=True)
+OUTCOME = np.dtype([("below", float), ("state", np.uint32), ("reward", float), ("terminates", bool)], align=True)
 
 
 class Model(NamedTuple):
@@ -32,10 +32,10 @@ def step(model: Model, state: int, action: int, rng: np.random.Generator) -> tup
     index = 0
     if model.outcomes.shape[2] > 1:
         draw = rng.random()
-        for candidate in range(model.outcomes.shape[2] - 1):
-            index += model.outcomes[state, action, candidate].below <= draw
+        while model.outcomes[state, action, index]["below"] <= draw:
+            index += 1
     outcome = model.outcomes[state, action, index]
-    return outcome.state, outcome.reward, outcome.terminates, False
+    return np.int64(outcome["state"]), outcome["reward"], outcome["terminates"], False
 
 
 @inline

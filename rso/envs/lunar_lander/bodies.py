@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .compiling import inlined
+from rso.fast import inline
 
 Record = Any  # One element of a structured array; compiled code passes it by address.
 Motion = tuple[float, float, float]  # Velocity in x and y, and spin.
@@ -79,49 +79,49 @@ def shape_body(body: Record, outline: np.ndarray, density: float, friction: floa
     body.normals[: body.sides] = -1j * (following - outline) / abs(following - outline)
 
 
-@inlined
+@inline
 def dot(a: complex, b: complex) -> float:
     return a.real * b.real + a.imag * b.imag
 
 
-@inlined
+@inline
 def cross(a: complex, b: complex) -> float:
     return a.real * b.imag - a.imag * b.real
 
 
-@inlined
+@inline
 def scaled(factor: float, vector: complex) -> complex:
     """`factor * vector`, without the four products of a complex multiplication."""
     return complex(factor * vector.real, factor * vector.imag)
 
 
-@inlined
+@inline
 def swirl(spin: float, arm: complex) -> complex:
     """The velocity that `spin` gives to the point at `arm`."""
     return complex(-spin * arm.imag, spin * arm.real)
 
 
-@inlined
+@inline
 def least(a: float, b: float) -> float:
     return a if a < b else b
 
 
-@inlined
+@inline
 def most(a: float, b: float) -> float:
     return a if a > b else b
 
 
-@inlined
+@inline
 def clamp(value: float, low: float, high: float) -> float:
     return least(most(value, low), high)
 
 
-@inlined
+@inline
 def note(margin: Record, value: float) -> None:
     margin.last, margin.before = value, margin.last
 
 
-@inlined
+@inline
 def rotation(angle: float) -> complex:
     """exp(i angle). Nearly all turns are small, where a series is within 2e-9 and saves a fifth of a step's time."""
     if abs(angle) > 0.1:
@@ -130,26 +130,26 @@ def rotation(angle: float) -> complex:
     return complex(1 - square * (1 / 2 - square * (1 / 24)), angle - angle * square * (1 / 6 - square * (1 / 120)))
 
 
-@inlined
+@inline
 def move(body: Record, shift: complex, turn: float) -> None:
     body.position += shift
     body.angle += turn
     body.facing *= rotation(turn)
 
 
-@inlined
+@inline
 def displace(body: Record, push: complex, arm: complex) -> None:
     """Move `body` as far as the impulse `push`, given at `arm` from its centre, would in unit time."""
     move(body, scaled(body.inverse_mass, push), body.inverse_inertia * cross(arm, push))
 
 
-@inlined
+@inline
 def kick(body: Record, impulse: complex, angular_impulse: float) -> None:
     body.velocity += scaled(body.inverse_mass, impulse)
     body.spin += body.inverse_inertia * angular_impulse
 
 
-@inlined
+@inline
 def coast(body: Record, duration: float) -> None:
     """Move at constant velocity, and remember from where: impacts are sought along this path."""
     body.start_position, body.start_angle, body.start_facing = body.position, body.angle, body.facing
@@ -160,11 +160,11 @@ def coast(body: Record, duration: float) -> None:
     move(body, scaled(duration, body.velocity), duration * body.spin)
 
 
-@inlined
+@inline
 def motion_of(body: Record) -> Motion:
     return body.velocity.real, body.velocity.imag, body.spin
 
 
-@inlined
+@inline
 def set_motion(body: Record, motion: Motion) -> None:
     body.velocity, body.spin = complex(motion[0], motion[1]), motion[2]

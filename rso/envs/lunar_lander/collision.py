@@ -2,8 +2,8 @@
 
 import math
 
-from .bodies import EDGE_COUNT, EDGE_WIDTH, SKIN, SLOP, Record, dot, least, most, rotation, scaled
-from .compiling import compiled_once, inlined
+from rso.envs.lunar_lander.bodies import EDGE_COUNT, EDGE_WIDTH, SKIN, SLOP, Record, dot, least, most, rotation, scaled
+from rso.fast import compiled_once, inline
 
 IMPACT_GAP = SLOP
 IMPACT_TOLERANCE = SLOP / 4
@@ -29,7 +29,7 @@ def watch_edges(world: Record, body: Record) -> None:
                 newer.count = newer.impacts = newer.missed = 0
 
 
-@inlined
+@inline
 def seen_from(position: complex, facing: complex, edge: Record, above: bool) -> Edge:
     """The edge in a body's frame, with its normal up if the body is `above` it and down if not."""
     back = facing.conjugate()
@@ -37,7 +37,7 @@ def seen_from(position: complex, facing: complex, edge: Record, above: bool) -> 
     return (end, start, normal) if above else (start, end, -normal)
 
 
-@inlined
+@inline
 def edge_gap(body: Record, edge: Edge) -> float:
     lowest = math.inf
     for index in range(body.sides):
@@ -45,13 +45,13 @@ def edge_gap(body: Record, edge: Edge) -> float:
     return lowest - dot(edge[2], edge[0])
 
 
-@inlined
+@inline
 def face_gap(body: Record, edge: Edge, face: int) -> float:
     normal = body.normals[face]
     return least(dot(normal, edge[0]), dot(normal, edge[1])) - dot(normal, body.vertices[face])
 
 
-@inlined
+@inline
 def widest_face_gap(body: Record, edge: Edge) -> tuple[float, int]:
     widest, best = -math.inf, 0
     for face in range(body.sides):
@@ -61,7 +61,7 @@ def widest_face_gap(body: Record, edge: Edge) -> tuple[float, int]:
     return widest, best
 
 
-@inlined
+@inline
 def clip(first: Corner, second: Corner, limit: complex, outward: complex, tag: int) -> tuple[Corner, Corner, bool]:
     """Cut a segment off at `limit`, and say whether any is left. A cut end comes second, as in Box2D."""
     first_excess, second_excess = dot(outward, first[0] - limit), dot(outward, second[0] - limit)
@@ -71,7 +71,7 @@ def clip(first: Corner, second: Corner, limit: complex, outward: complex, tag: i
     return first, second, first_excess <= 0 and second_excess <= 0
 
 
-@inlined
+@inline
 def find_points(body: Record, contact: Record) -> int:
     """Fill in the contact's plane and points, and return how many points there are."""
     above = dot(contact.edge.normal, body.position - contact.edge.start) > 0
@@ -127,7 +127,7 @@ def update_contact(body: Record, contact: Record) -> None:
     contact.count, contact.missed = count, False
 
 
-@inlined
+@inline
 def pose_at(body: Record, time: float) -> tuple[complex, complex]:
     """Position and facing at a fraction `time` of the body's path."""
     position = body.start_position + scaled(time, body.position - body.start_position)

@@ -1,10 +1,24 @@
 """The ground's constraints on one body: no sinking, and Coulomb friction."""
 
-from .bodies import SKIN, SLOP, Motion, Record, clamp, cross, displace, dot, kick, least, most, note, scaled
-from .compiling import compiled_once, inlined
+from rso.envs.lunar_lander.bodies import (
+    SKIN,
+    SLOP,
+    Motion,
+    Record,
+    clamp,
+    cross,
+    displace,
+    dot,
+    kick,
+    least,
+    most,
+    note,
+    scaled,
+)
+from rso.fast import compiled_once, inline
 
 
-@inlined
+@inline
 def locate(body: Record, contact: Record, point: Record) -> tuple[complex, complex, float]:
     """A contact point's arm from the body's centre, the direction in which the ground pushes, and the gap."""
     if contact.on_face:
@@ -14,7 +28,7 @@ def locate(body: Record, contact: Record, point: Record) -> tuple[complex, compl
     return arm, contact.plane_normal, dot(contact.plane_normal, body.position + arm - contact.plane_point)
 
 
-@inlined
+@inline
 def prepare_axis(body: Record, axis: Record, arm: complex, direction: complex) -> None:
     axis.direction, axis.lever, axis.impulse = direction, cross(arm, direction), 0.0
     axis.shift, axis.twist = scaled(body.inverse_mass, direction), body.inverse_inertia * axis.lever
@@ -43,7 +57,7 @@ def prepare_contacts(body: Record, warm_start: bool) -> None:
                 kick(body, scaled(axis.impulse, axis.direction), axis.impulse * axis.lever)
 
 
-@inlined
+@inline
 def save_impulses(body: Record) -> None:
     for slot in range(2):
         for index in range(body.contacts[slot].solved_count):
@@ -51,19 +65,19 @@ def save_impulses(body: Record) -> None:
             point.normal.saved_impulse, point.tangent.saved_impulse = point.normal.impulse, point.tangent.impulse
 
 
-@inlined
+@inline
 def speed_along(axis: Record, motion: Motion) -> float:
     return axis.direction.real * motion[0] + axis.direction.imag * motion[1] + axis.lever * motion[2]
 
 
-@inlined
+@inline
 def set_impulse(axis: Record, impulse: float, motion: Motion) -> Motion:
     change = impulse - axis.impulse
     axis.impulse, axis.change = impulse, change
     return motion[0] + change * axis.shift.real, motion[1] + change * axis.shift.imag, motion[2] + change * axis.twist
 
 
-@inlined
+@inline
 def rub(point: Record, friction: float, motion: Motion) -> Motion:
     axis, grip = point.tangent, friction * point.normal.impulse
     wanted = axis.impulse - axis.mass * speed_along(axis, motion)
@@ -71,7 +85,7 @@ def rub(point: Record, friction: float, motion: Motion) -> Motion:
     return set_impulse(axis, clamp(wanted, -grip, grip), motion)
 
 
-@inlined
+@inline
 def solve_contact(contact: Record, friction: float, motion: Motion) -> Motion:
     """One pass over a contact: friction at each point, then the normal impulses of both together."""
     if contact.solved_count == 0:
@@ -100,7 +114,7 @@ def solve_contact(contact: Record, friction: float, motion: Motion) -> Motion:
     return set_impulse(second, impulses[1], set_impulse(first, impulses[0], motion))
 
 
-@inlined
+@inline
 def solve_contacts(body: Record, motion: Motion) -> Motion:
     for slot in range(2):
         motion = solve_contact(body.contacts[slot], body.friction, motion)

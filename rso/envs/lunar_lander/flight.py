@@ -5,27 +5,27 @@ its inner stop has none. A free leg approaches the motor's speed geometrically, 
 A random policy's episodes run nearly three times as fast as with the passes, and agree as well with Box2D.
 """
 
-from .bodies import VELOCITY_PASSES, Record, cross, dot, scaled, swirl
-from .compiling import inlined
-from .joints import MOTOR_IMPULSE, MOTOR_SPEED, wind_up
+from rso.envs.lunar_lander.bodies import VELOCITY_PASSES, Record, cross, dot, scaled, swirl
+from rso.envs.lunar_lander.joints import MOTOR_IMPULSE, MOTOR_SPEED, wind_up
+from rso.fast import inline
 
 LATER_PASSES = VELOCITY_PASSES - 1
 
 
-@inlined
+@inline
 def about_pin(body: Record, arm: complex, mean_arm: complex, drift: complex) -> tuple[float, float]:
     """The body's share of the lander's moment of inertia and angular momentum. Arms lead from a centre to the pin."""
     inertia = body.inertia + body.mass * dot(arm, arm - mean_arm)
     return inertia, body.inertia * body.spin + body.mass * cross(arm, drift - body.velocity)
 
 
-@inlined
+@inline
 def leftover(inertia: float, motor_mass: float) -> float:
     """The error in swing that the passes after the first leave of a unit error in the motor's impulse."""
     return (1 - motor_mass / inertia) ** LATER_PASSES / inertia
 
 
-@inlined
+@inline
 def motor_error(joint: Record, hull: Record, leg: Record, needed: float) -> float:
     """How far the motor's impulse is from what is `needed` after the first pass, which follows the warm start."""
     spin = leg.spin + leg.inverse_inertia * (joint.motor_impulse + cross(joint.leg_arm, joint.impulse))
@@ -33,7 +33,7 @@ def motor_error(joint: Record, hull: Record, leg: Record, needed: float) -> floa
     return impulse - needed if joint.stop == 0 else 0.0
 
 
-@inlined
+@inline
 def bears(joint: Record, twist: float) -> bool:
     """Whether the joint can give `twist` without its motor giving way or its leg leaving the inner stop."""
     if joint.stop == 0:
@@ -41,7 +41,7 @@ def bears(joint: Record, twist: float) -> bool:
     return joint.stop == -joint.side and (twist - joint.motor_impulse) * joint.stop > 0
 
 
-@inlined
+@inline
 def settle(joint: Record, leg: Record, pin_velocity: complex, spin: float, twist: float) -> None:
     velocity = pin_velocity - swirl(spin, joint.leg_arm)
     joint.impulse, leg.velocity, leg.spin = scaled(leg.mass, velocity - leg.velocity), velocity, spin
@@ -52,7 +52,7 @@ def settle(joint: Record, leg: Record, pin_velocity: complex, spin: float, twist
         wind_up(joint, float(VELOCITY_PASSES), 0.0)
 
 
-@inlined
+@inline
 def fly(world: Record) -> bool:
     """Set the velocities and impulses, or change nothing and return False if a joint would give way."""
     hull, first_leg, second_leg = world.bodies[0], world.bodies[1], world.bodies[2]

@@ -5,8 +5,23 @@ A twist is an angular impulse on the leg, anticlockwise. The motor twists with t
 
 import math
 
-from .bodies import SLOP, TIME_STEP, Motion, Record, clamp, cross, displace, dot, kick, least, move, note, scaled, swirl
-from .compiling import inlined
+from rso.envs.lunar_lander.bodies import (
+    SLOP,
+    TIME_STEP,
+    Motion,
+    Record,
+    clamp,
+    cross,
+    displace,
+    dot,
+    kick,
+    least,
+    move,
+    note,
+    scaled,
+    swirl,
+)
+from rso.fast import inline
 
 MOTOR_SPEED = 0.3
 MOTOR_IMPULSE = 40 * TIME_STEP
@@ -16,7 +31,7 @@ ANGULAR_SLOP = math.radians(2)
 LARGEST_CORRECTION = math.radians(8)
 
 
-@inlined
+@inline
 def pin_inverse(hull: Record, leg: Record, hull_arm: complex, leg_arm: complex) -> tuple[float, float, float]:
     """The symmetric matrix (xx, xy, yy) that turns a slip at the pin into the impulse that causes it."""
     hull_term, leg_term = scaled(hull.inverse_inertia, hull_arm), scaled(leg.inverse_inertia, leg_arm)
@@ -27,12 +42,12 @@ def pin_inverse(hull: Record, leg: Record, hull_arm: complex, leg_arm: complex) 
     return scale * yy, scale * xy, scale * xx
 
 
-@inlined
+@inline
 def times(matrix: tuple[float, float, float], vector: complex) -> complex:
     return complex(matrix[0] * vector.real + matrix[1] * vector.imag, matrix[1] * vector.real + matrix[2] * vector.imag)
 
 
-@inlined
+@inline
 def find_stop(joint: Record, hull: Record, leg: Record) -> None:
     """Set `joint.stop` to the sign of the impulse that a stop can give, or 0 if the leg is between its stops."""
     splay = joint.side * (hull.angle - leg.angle)
@@ -42,7 +57,7 @@ def find_stop(joint: Record, hull: Record, leg: Record) -> None:
     joint.hull_arm, joint.leg_arm = hull.facing * hull.origin, leg.facing * joint.anchor
 
 
-@inlined
+@inline
 def prepare_joint(joint: Record, hull: Record, leg: Record) -> None:
     inverse = pin_inverse(hull, leg, joint.hull_arm, joint.leg_arm)
     joint.inverse_xx, joint.inverse_xy, joint.inverse_yy = inverse
@@ -54,7 +69,7 @@ def prepare_joint(joint: Record, hull: Record, leg: Record) -> None:
     kick(leg, joint.impulse, twist + cross(joint.leg_arm, joint.impulse))
 
 
-@inlined
+@inline
 def solve_joint(
     joint: Record, hull: Record, leg: Record, hull_motion: Motion, leg_motion: Motion
 ) -> tuple[Motion, Motion]:
@@ -81,7 +96,7 @@ def solve_joint(
     )
 
 
-@inlined
+@inline
 def wind_up(joint: Record, passes: float, extra: float) -> None:
     """A motor that a stop holds still presses harder at each pass, and the stop makes up the difference."""
     wanted = joint.motor_impulse + extra + passes * joint.motor_mass * joint.side * MOTOR_SPEED
@@ -89,7 +104,7 @@ def wind_up(joint: Record, passes: float, extra: float) -> None:
     joint.motor_impulse, joint.limit_impulse = wanted, joint.limit_impulse + joint.motor_impulse - wanted
 
 
-@inlined
+@inline
 def extrapolate_joint(joint: Record, passes: int, gain: float) -> None:
     """Stand in for `passes` passes, which together change the impulses by `gain` times as much as the last."""
     joint.impulse += scaled(gain, joint.change)
@@ -101,7 +116,7 @@ def extrapolate_joint(joint: Record, passes: int, gain: float) -> None:
         wind_up(joint, passes - gain, gain * joint.motor_change)
 
 
-@inlined
+@inline
 def close_joint(joint: Record, hull: Record, leg: Record) -> bool:
     """Move the bodies back to the stop and the pin, and say whether they were close enough already."""
     overshoot = 0.0

@@ -8,24 +8,34 @@ passes a step this way, and its episodes run three times as fast.
 
 import math
 
-from .bodies import VELOCITY_PASSES, Motion, Record, clamp, dot, least, motion_of, scaled, set_motion
-from .compiling import compiled_once, inlined
-from .contacts import prepare_contacts, save_impulses, solve_contacts
-from .joints import extrapolate_joint, prepare_joint, solve_joint
+from rso.envs.lunar_lander.bodies import (
+    VELOCITY_PASSES,
+    Motion,
+    Record,
+    clamp,
+    dot,
+    least,
+    motion_of,
+    scaled,
+    set_motion,
+)
+from rso.envs.lunar_lander.contacts import prepare_contacts, save_impulses, solve_contacts
+from rso.envs.lunar_lander.joints import extrapolate_joint, prepare_joint, solve_joint
+from rso.fast import compiled_once, inline
 
 SETTLING_PASSES = 3  # Taken before and after each skip, so that the legs' quick transients die away.
 SHORTEST_SKIP, LONGEST_SKIP = 4.0, 60.0
 TOLERANCE = 1e-4  # In N s, for one skip. Ten times as much costs two points of agreement with Box2D's returns.
 
 
-@inlined
+@inline
 def until_switch(margin: Record, passes: float) -> float:
     if margin.last * (margin.last + passes * (margin.last - margin.before)) < 0:
         return margin.last / (margin.before - margin.last)
     return passes
 
 
-@inlined
+@inline
 def skip_ahead(world: Record, ratio: float, passes: float) -> tuple[int, float]:
     """Extrapolate the impulses by up to `passes`. Return how many, and their sum as a multiple of the last pass."""
     for index in range(2):
@@ -52,12 +62,12 @@ def skip_ahead(world: Record, ratio: float, passes: float) -> tuple[int, float]:
     return skipped, gain
 
 
-@inlined
+@inline
 def ahead(old: Motion, new: Motion, gain: float) -> Motion:
     return new[0] + gain * (new[0] - old[0]), new[1] + gain * (new[1] - old[1]), new[2] + gain * (new[2] - old[2])
 
 
-@inlined
+@inline
 def fit_ratio(first_old: complex, second_old: complex, first: complex, second: complex) -> tuple[float, float]:
     """The ratio that best takes the pins' older changes of impulse to their newest, and the size of what it misses."""
     size = dot(first_old, first_old) + dot(second_old, second_old) + 1e-30

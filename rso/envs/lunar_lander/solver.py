@@ -2,13 +2,13 @@
 
 import math
 
-from .bodies import SLOP, TIME_STEP, VELOCITY_PASSES, Record, coast, dot, motion_of, set_motion
-from .collision import pose_at, time_of_impact, update_contact, watch_edges
-from .compiling import compiled_once, inlined
-from .contacts import prepare_contacts, push_out, solve_contacts
-from .flight import fly
-from .joints import close_joint, find_stop
-from .passes import solve_velocities
+from rso.envs.lunar_lander.bodies import SLOP, TIME_STEP, VELOCITY_PASSES, Record, coast, dot, motion_of, set_motion
+from rso.envs.lunar_lander.collision import pose_at, time_of_impact, update_contact, watch_edges
+from rso.envs.lunar_lander.contacts import prepare_contacts, push_out, solve_contacts
+from rso.envs.lunar_lander.flight import fly
+from rso.envs.lunar_lander.joints import close_joint, find_stop
+from rso.envs.lunar_lander.passes import solve_velocities
+from rso.fast import compiled_once, inline
 
 GRAVITY = -10.0
 POSITION_PASSES, IMPACT_POSITION_PASSES = 60, 20
@@ -16,7 +16,7 @@ MOST_IMPACTS = 9  # For one contact in one step.
 STILL_SPEED, STILL_SPIN, STILL_STEPS = 0.01, math.radians(2), 25
 
 
-@inlined
+@inline
 def solve_positions(world: Record) -> bool:
     for _ in range(POSITION_PASSES):
         solved = True
@@ -29,7 +29,7 @@ def solve_positions(world: Record) -> bool:
     return False
 
 
-@inlined
+@inline
 def rebound(body: Record) -> None:
     """Solve one body's contacts at the moment of an impact. Joints play no part, and no impulse is kept."""
     for _ in range(IMPACT_POSITION_PASSES):

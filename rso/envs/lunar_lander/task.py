@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numba.extending import register_jitable
 
-from .bodies import (
+from rso.envs.lunar_lander.bodies import (
     EDGE_COUNT,
     EDGE_WIDTH,
     TIME_STEP,
@@ -22,8 +21,9 @@ from .bodies import (
     shape_body,
     swirl,
 )
-from .compiling import OPTIONS, compiled_once, inlined
-from .solver import simulate
+from rso.envs.lunar_lander.solver import simulate
+from rso.envs.simulator import Dimension, Simulator
+from rso.fast import OPTIONS, compiled_once, inline
 
 State = tuple[float, float, float, float, float, float, float, float]
 
@@ -85,7 +85,7 @@ def launch(world: Record) -> None:
     world.still_steps = 0
 
 
-@inlined
+@inline
 def fire(hull: Record, action: int, along: float, across: float) -> float:
     """Fire an engine, whose nozzle is off by `along` and `across`, and return the cost of the fuel."""
     down, left = complex(hull.facing.imag, -hull.facing.real), -hull.facing
@@ -103,7 +103,7 @@ def fire(hull: Record, action: int, along: float, across: float) -> float:
     return fuel
 
 
-@inlined
+@inline
 def observe(world: Record) -> State:
     hull = world.bodies[0]
     origin = hull.position + hull.facing * hull.origin
@@ -150,7 +150,7 @@ def step(world: np.ndarray, state: State, action: int, rng: np.random.Generator)
     return observe(world[0]), world[0].reward, world[0].terminated != 0, False
 
 
-@register_jitable
+@inline
 def ending(observation: Any, reward: float) -> int:
     """How a terminated episode ended, as an index into ENDINGS, from its last observation and reward."""
     if reward > 0:
@@ -158,7 +158,7 @@ def ending(observation: Any, reward: float) -> int:
     return OUT_OF_BOUNDS if abs(observation[0]) >= 1 else CRASH
 
 
-@register_jitable
+@inline
 def pilot(observation: Any) -> int:
     """Gymnasium's heuristic: lean towards the pad, and hover the higher the farther from it."""
     x, y, x_speed, y_speed, angle, spin, first_leg, second_leg = observation
@@ -178,3 +178,7 @@ def outlines(world: np.ndarray) -> list[np.ndarray]:
     shapes = [np.append(edges["start"], edges["end"][-1])]
     shapes += [body.position + body.facing * body.vertices[: body.sides] for body in world[0].bodies]
     return [np.column_stack([shape.real, shape.imag]) for shape in shapes]
+
+
+DIMENSIONS = (*(Dimension(-end, end) for end in (2.5, 2.5, 10, 10, 2 * math.pi, 10)), *[Dimension(0, 1, 2)] * 2)
+SIMULATOR = Simulator(4, DIMENSIONS, reset, step, create=new_world, ending=ending, endings=ENDINGS)
