@@ -164,6 +164,8 @@ class Digest:
             members = vars(value).items()
             special = [name for name, member in members if name.startswith(("__", "_abc_")) and not callable(member)]
             return value.__qualname__, value.__bases__, {name: item for name, item in members if name not in special}
+        if isinstance(value, np.ufunc) and value.__name__.isidentifier():  # not one made of a Python function
+            return value.__name__
         if is_jitted(value):
             return value.py_func, {key: option for key, option in value.targetoptions.items() if key == "fastmath"}
         if isinstance(value, MethodType | staticmethod | classmethod):

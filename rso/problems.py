@@ -1,5 +1,6 @@
 """From `rso.run`'s first argument and its settings to a simulator, a grid and a complete protocol."""
 
+import inspect
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -14,7 +15,6 @@ from rso.parameters import spelling, unknown
 from rso.presets import PAPER_TRIALS, PRESETS, Preset
 from rso.protocol import SCORES, Protocol
 
-DEFAULT_TRIALS = 10
 #: For environments that declare no limit, where a poor policy would never end its episode.
 DEFAULT_MAX_STEPS = 1_000
 #: Gymnasium environments that our simulators match step by step, and so can stand in for.
@@ -34,7 +34,6 @@ class Problem:
     grid: Grid
     #: What results need to describe themselves, in JSON's types.
     about: dict[str, Any]
-    trials: int
 
 
 def _preset_simulator(name: str, protocol: Protocol) -> Simulator:
@@ -92,7 +91,9 @@ def resolve(problem: Any, settings: dict[str, Any]) -> Problem:
 
     about = {"problem": name, "title": name} | (_against_paper(preset, protocol) if preset else {})
     if protocol.options and simulator.compiled:
-        simulator.create(**protocol.options)  # refuses an unknown option before any work
+        known = inspect.signature(simulator.create).parameters
+        if strange := protocol.options.keys() - known.keys():
+            raise ValueError(f"{name} has no option {min(strange)!r}; its options are: {', '.join(known) or 'none'}")
     if simulator.observe is None and (isinstance(protocol.bins, tuple) or protocol.ranges):
         raise ValueError(f"{name} has numbered states, so bins and ranges don't apply to it")
     grid = Grid.over(simulator.dimensions, protocol.bins, protocol.ranges)
@@ -100,4 +101,4 @@ def resolve(problem: Any, settings: dict[str, Any]) -> Problem:
     unit, lower_is_better = SCORES[protocol.score]
     about |= {"unit": unit, "lower_is_better": lower_is_better, "endings": simulator.endings}
     about |= {"settings": protocol.described(), "bins": grid.bins, "ranges": grid.ranges, "actions": simulator.actions}
-    return Problem(name, simulator, protocol, grid, about, PAPER_TRIALS if preset else DEFAULT_TRIALS)
+    return Problem(name, simulator, protocol, grid, about)

@@ -13,3 +13,9 @@ def test_scores(problem: str) -> pd.Series:
     """Figure 2b of Lu et al. (2019), by method. It is empty for a problem that the figure lacks."""
     scores = table("lu2019_figure2b")
     return scores[scores.problem == problem].set_index("method").test_score
+
+
+def places(problem: str, phase: str) -> pd.Series:
+    """The methods that the text of Lu et al. calls "best" or puts "next", for Tables 1 and 2 and Figure 2b."""
+    named = table("lu2019_rankings")
+    return named[(named.problem == problem) & (named.phase == phase)].set_index("method").place

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 CURVE_POINTS = 200
+#: The last three are the deep agents' alone.
+SCORES = ("train", "test", "steps", "diverged_at", "best_train", "best_test", "seconds")
 
 
 class Runs:
@@ -62,7 +64,8 @@ class Runs:
     @property
     def scores(self) -> pd.DataFrame:
         """A row for each trial. `steps` counts all steps taken; `diverged_at` is the step that overflowed, or −1."""
-        frame = self._frame(lambda trial: {key: trial.record[key] for key in ("train", "test", "steps", "diverged_at")})
+        fields = [field for field in SCORES if field in self.trials[0].record]
+        frame = self._frame(lambda trial: {field: trial.record[field] for field in fields})
         return frame.assign(diverged=frame.diverged_at >= 0)
 
     def summary(self, compare: str | None = None) -> pd.DataFrame:

@@ -1,27 +1,43 @@
 """`rso.run`: compute the trials that the store lacks, and return all of them."""
 
 import logging
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-from rso import methods as method_names
-from rso import problems, store
+import numpy as np
+
+from rso import store, tabular
 from rso.parallel import completed
-from rso.parameters import parse, whole
+from rso.parameters import choice, parse, whole
 from rso.paths import CACHE, ROOT
 from rso.results import Runs
 from rso.store import Trial
-from rso.tabular import TabularJob
 
 log = logging.getLogger("rso")
-MAX_TRIALS = 1_000_000
+DEFAULT_TRIALS, MAX_TRIALS = 10, 1_000_000
+
+
+class Job(Protocol):
+    """One method on one problem. Tabular and deep agents share everything from here on."""
+
+    name: str
+    about: dict[str, Any]
+    key: str | None  #: the digest of all that determines a trial, or None if it can't be stored
+    homes: set[str]  #: the user's modules that it draws on
+    threads: bool  #: whether its trials release the GIL
+
+    def prepare(self) -> None: ...
+
+    def run(self, seed: int, trial: int, cancelled: Callable[[], bool]) -> tuple[dict[str, Any], np.ndarray]: ...
 
 
 def run(
     problem: Any,
     methods: Any = None,
     *,
+    agent: str = "tabular",
     trials: int | None = None,
     seed: int = 0,
     n_jobs: int = -1,
@@ -30,38 +46,45 @@ def run(
 ) -> Runs:
     """Train and test each method on a problem, `trials` times.
 
-    `problem` is a preset, a Gymnasium id, or a function that makes an environment. `methods` are names
-    or operators, by default the paper's 11. `settings` replace those of the problem's `Protocol`.
+    `problem` is a preset, an MDP, a Gymnasium id, or a function that makes an environment. `methods` are
+    names or operators, by default the paper's. `settings` replace those of the problem's protocol.
     Each finished trial is stored in the folder `cache`, unless that is None, and is never computed again.
     """
-    chosen = method_names.resolve(methods)
-    task = problems.resolve(problem, settings)
-    trials = task.trials if parse(trials) is None else whole("trials", trials, high=MAX_TRIALS)
+    agent, folder = choice("agent", agent, ("tabular", "ddqn", "ddpg")), cache_folder(cache)
     seed, n_jobs = whole("seed", seed, low=0), whole("n_jobs", n_jobs, low=-1_000)
     if n_jobs == 0:
         raise ValueError("n_jobs must be a number of cores, or -1 for all of them, not 0")
-    folder = (
-        None if parse(cache) in (None, False) else ROOT / CACHE if cache == CACHE else Path(str(cache)).expanduser()
+    if parse(trials) is not None:
+        trials = whole("trials", trials, high=MAX_TRIALS)
+
+    def make_jobs(**changes: Any) -> Sequence[Any]:
+        if agent == "tabular":
+            return tabular.jobs(problem, methods, settings | changes)
+        from rso import deep  # it sets up JAX's threads, which other users of JAX may not want
+
+        return deep.jobs(agent, problem, methods, settings, folder)
+
+    jobs = make_jobs()
+    count = parse(trials) or jobs[0].about.get("paper_size", {}).get("trials", DEFAULT_TRIALS)
+    results = collect(jobs, count, seed, n_jobs, folder)
+    runs = Runs(
+        results, (lambda changes: retest(make_jobs(**changes), results, n_jobs)) if agent == "tabular" else None
     )
-    jobs = [TabularJob(task, method) for method in chosen]
-    results = collect(jobs, trials, seed, n_jobs, folder and folder.absolute())
-
-    def retest(changes: dict[str, Any]) -> list[float]:
-        other = problems.resolve(problem, settings | changes)
-        if other.grid != task.grid:
-            raise ValueError("a learned table can't be tested on other bins or ranges")
-        return _retest({method.name: TabularJob(other, method) for method in chosen}, results, n_jobs)
-
-    runs = Runs(results, retest)
-    for name, count in runs.scores.groupby("method", sort=False).diverged.sum().items():
-        if count:
-            log.warning(f"{name}: {count} of {trials} trials diverged, and are scored as random play from then on")
+    for name, diverged in runs.scores.groupby("method", sort=False).diverged.sum().items():
+        if diverged:
+            log.warning(f"{name}: {diverged} of {count} trials diverged, and are scored as random play from then on")
     return runs
 
 
-def collect(jobs: list[TabularJob], trials: int, seed: int, n_jobs: int, folder: Path | None) -> list[Trial]:
+def cache_folder(cache: str | Path | None) -> Path | None:
+    if parse(cache) in (None, False):
+        return None
+    return (ROOT / CACHE if cache == CACHE else Path(str(cache)).expanduser()).absolute()
+
+
+def collect(jobs: Sequence[Job], trials: int, seed: int, n_jobs: int, folder: Path | None) -> list[Trial]:
     """Every trial of every job, in that order."""
-    found: dict[tuple[TabularJob, int], Trial] = {}
+    found: dict[tuple[Job, int], Trial] = {}
     missing = []
     for trial in range(trials):  # methods take turns, so the time left is right and a stopped run is balanced
         for job in jobs:
@@ -85,12 +108,15 @@ def collect(jobs: list[TabularJob], trials: int, seed: int, n_jobs: int, folder:
     return [found[job, trial] for job in jobs for trial in range(trials)]
 
 
-def _retest(jobs: dict[str, TabularJob], trials: list[Trial], n_jobs: int) -> list[float]:
+def retest(jobs: Sequence[tabular.TabularJob], trials: list[Trial], n_jobs: int) -> list[float]:
+    if not all(np.array_equal(jobs[0].about[part], trials[0].about[part]) for part in ("bins", "ranges")):
+        raise ValueError("a learned table can't be tested on other bins or ranges")
+    by_name = {job.name: job for job in jobs}
     tasks = []
     for trial in trials:
         about, diverged = trial.about, trial.record["diverged_at"] >= 0
-        tasks.append(partial(jobs[about["method"]].test, about["seed"], about["trial"], trial.table, diverged))
-    for job in jobs.values():
+        tasks.append(partial(by_name[about["method"]].test, about["seed"], about["trial"], trial.table, diverged))
+    for job in jobs:
         job.prepare(("test",))
-    with completed(tasks, "testing", n_jobs, job.threads, job.homes) as results:
+    with completed(tasks, "testing", n_jobs, jobs[0].threads, set().union(*(job.homes for job in jobs))) as results:
         return [score for _, score in sorted(results)]

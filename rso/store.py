@@ -62,7 +62,7 @@ def find(path: Path, key: str, seed: int, trial: int) -> Trial | None:
         found = read(path)
         if (found.about["key"], found.about["seed"], found.about["trial"]) != (key, seed, trial):
             raise Unreadable(f"{path} holds another trial")
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except Unreadable as reason:
         log.warning(f"{reason}; computing it again")

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numba.core.errors import NumbaError
 
-from rso import compiling, learner
+from rso import compiling, learner, methods, problems
 from rso.agents import AGENTS, VISITS
 from rso.digest import Digest, Undigestable
 from rso.exploration import RULES, TEST_POLICIES, always_greedy
@@ -34,7 +34,7 @@ class Cancelled(Exception):
 def check_target(name: str, target: Target, actions: int) -> None:
     """Try the operator on one transition, so that a slip shows before any training, with a short traceback."""
     row = np.linspace(1.0, 2.0, actions)
-    result = target(Transition(1.0, 0.9, 1.0, 2.0, 1.0, 2.0, 0.5, 0, row, row + 0.5, False, 1, 1.0))
+    result = target(Transition(1.0, 0.9, 1.0, 2.0, 1.5, 2.5, 0.5, 0, row, row + 0.5, False, 1, 1.0))
     if not isinstance(result, int | float | np.integer | np.floating):
         raise TypeError(f"the operator {name!r} must return one number, the target, but it returned {result!r}")
 
@@ -101,7 +101,7 @@ class TabularJob:
         simulator, (rule, switches) = self.recipe.simulator, self.phases[kind]
 
         def build() -> Callable[..., Any]:
-            target = compiling.jitted(self.target) if simulator.compiled else self.target
+            target = compiling.fresh(self.target, simulator.compiled)
             return learner.build(simulator, rule, self.agent.build(target, simulator.actions), switches)
 
         if not simulator.compiled:
@@ -145,3 +145,8 @@ class TabularJob:
         played, _, _ = recipe.test(self.loops(cancelled), model, recipe.new_table(), table, diverged, seed, trial)
         recipe.simulator.close(model)
         return mean(recipe.scores(played))
+
+
+def jobs(problem: Any, names: Any, settings: dict[str, Any]) -> list[TabularJob]:
+    chosen, task = methods.resolve(names), problems.resolve(problem, settings)
+    return [TabularJob(task, method) for method in chosen]

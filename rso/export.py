@@ -1,0 +1,71 @@
+"""Figures, tables and results as files. A user's label stays text in each format."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rso.paths import ROOT
+from rso.results import Runs
+
+LATEX = str.maketrans(
+    {character: rf"\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
+    | {
+        "<": "$<$",
+        ">": "$>$",
+        "|": "$|$",
+        "↓": r"$\downarrow$",
+        "↑": r"$\uparrow$",
+        "±": r"$\pm$",
+        "×": r"$\times$",
+        "−": "$-$",
+        "…": r"\dots{}",
+    }
+    | {"α": r"$\alpha$", "β": r"$\beta$", "γ": r"$\gamma$", "ε": r"$\epsilon$", "σ": r"$\sigma$"}
+)
+
+
+def latex(frame: pd.DataFrame, caption: str) -> str:
+    """A table for the booktabs package. Its index becomes the first columns."""
+    flat = frame.reset_index()
+    rows = [flat.columns, *flat.to_numpy()]
+    head, *body = (" & ".join(str(cell).translate(LATEX) for cell in row) + r" \\" for row in rows)
+    columns = "l" * frame.index.nlevels + "r" * frame.shape[1]
+    lines = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption.translate(LATEX)}}}"]
+    lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([*lines, r"\end{tabular}", r"\end{table}", ""])
+
+
+def csv(frame: pd.DataFrame) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    safe = frame.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+    return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
+
+
+class Output:
+    """A folder with `figures/`, `tables/` and `results/`. A relative path starts at the project's root."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = ROOT / Path(str(folder)).expanduser()
+
+    def path(self, kind: str, name: str) -> Path:
+        (self.folder / kind).mkdir(parents=True, exist_ok=True)
+        return self.folder / kind / name
+
+    def figure(self, name: str, drawing: Any) -> None:
+        """Save a Figure, or the one that holds an Axes, as PNG and PDF."""
+        drawing.figure.savefig(self.path("figures", f"{name}.png"), dpi=130)
+        drawing.figure.savefig(self.path("figures", f"{name}.pdf"), metadata={"CreationDate": None})
+
+    def table(self, name: str, shown: pd.DataFrame, caption: str, data: pd.DataFrame | None = None) -> pd.DataFrame:
+        """Save `shown` as LaTeX and the numbers behind it, `data`, as CSV. Returns `shown`."""
+        numbers = shown.reset_index() if data is None else data
+        self.path("tables", f"{name}.tex").write_text(latex(shown, caption), encoding="utf-8")
+        self.path("tables", f"{name}.csv").write_text(csv(numbers), encoding="utf-8")
+        return shown
+
+    def results(self, name: str, runs: Runs) -> None:
+        for kind, frame in (("scores", runs.scores), ("curves", runs.curves)):
+            text = csv(frame.assign(budget=runs.budget))
+            self.path("results", f"{name}-{kind}.csv").write_text(text, encoding="utf-8")

@@ -1,0 +1,123 @@
+"""What the Makefile runs: `python -m rso.make TARGET FOLDER` executes a notebook, or the part for one figure.
+
+Cells that make a figure or table carry its name as a tag. Parameters come in the PARAMS variable of the
+environment, in papermill's syntax, so that no shell reads them.
+"""
+
+import argparse
+import os
+import platform
+import shlex
+import subprocess
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+import yaml
+
+from rso.parameters import unknown
+
+NOTEBOOKS = Path("notebooks")
+#: A figure's target runs the cells with these tags before its own.
+PREAMBLE = {"parameters", "setup"}
+
+
+def tags(cell: Any) -> set[str]:
+    return set(cell.metadata.get("tags", ()))
+
+
+def find(target: str) -> Path:
+    """The notebook of that name, or the one with a cell tagged so."""
+    homes = {path.stem: path for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
+    for path in [] if target in homes else list(homes.values()):
+        homes |= {tag: path for cell in nbformat.read(path, 4).cells for tag in tags(cell) - PREAMBLE}
+    if target not in homes:
+        raise unknown("target", target, homes)
+    return homes[target]
+
+
+def given_parameters() -> dict[str, Any]:
+    parser = argparse.ArgumentParser(prog="PARAMS", add_help=False)
+    parser.add_argument("-p", "-r", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"))
+    parser.add_argument("-y", action="append", default=[], metavar="YAML")
+    parser.add_argument("-f", action="append", default=[], metavar="FILE", type=Path)
+    arguments = parser.parse_args(shlex.split(os.environ.get("PARAMS", "")))
+    parameters = {}
+    for document in [*(path.read_bytes() for path in arguments.f), *arguments.y]:
+        if not isinstance(loaded := yaml.safe_load(document) or {}, dict):
+            raise ValueError(f"YAML parameters must be 'name: value' lines, not {loaded!r}")
+        parameters |= loaded
+    return parameters | dict(arguments.p)
+
+
+def accepted(path: Path, parameters: dict[str, Any], shared_with: list[str]) -> dict[str, Any]:
+    """Those that the notebook has. papermill would only log a misspelt one, and run at full size."""
+    own = papermill.inspect_notebook(path)
+    if foreign := parameters.keys() - own:
+        known = own | {name: None for other in shared_with for name in papermill.inspect_notebook(find(other))}
+        if misspelt := foreign - known.keys():
+            raise unknown("parameter", min(misspelt), known)
+    return {name: value for name, value in parameters.items() if name in own}
+
+
+def provenance(seconds: float) -> dict[str, Any]:
+    commit = subprocess.run("git describe --always --dirty", shell=True, capture_output=True, text=True).stdout
+    libraries = {name: version(name) for name in ("rso", "numpy", "numba", "scipy", "gymnasium")}
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    when = {"date": time.strftime("%Y-%m-%d"), "seconds": round(seconds)}
+    return {"commit": commit.strip(), "python": platform.python_version(), **libraries, "machine": machine, **when}
+
+
+def execute(target: str, folder: Path, cache: str, quick: bool, shared_with: list[str]) -> None:
+    path = find(target)
+    notebook = nbformat.read(path, 4)
+    parameters = (notebook.metadata.get("quick", {}) if quick else {}) | accepted(path, given_parameters(), shared_with)
+    parameters = {"output": str(folder), "cache": cache} | parameters
+    items = {tag for cell in notebook.cells for tag in tags(cell)} - PREAMBLE
+    if target != path.stem:
+        notebook.cells = [cell for cell in notebook.cells if tags(cell) & (PREAMBLE | {target})]
+    result = folder / "notebooks" / f"{target}.ipynb"
+    result.parent.mkdir(parents=True, exist_ok=True)
+
+    # The kernel is this interpreter's, whatever else is registered as python3.
+    os.environ["JUPYTER_PATH"], started = str(Path(sys.prefix, "share", "jupyter")), time.monotonic()
+    print(f"{target}: running", flush=True)
+    executed = papermill.execute_notebook(
+        notebook, None, parameters, kernel_name="python3", progress_bar=False,
+        log_output=True, stderr_file=sys.stderr, shutdown_kernel="immediate", extra_arguments=["--log-level=ERROR"],
+    )  # fmt: skip
+    for cell in executed.cells:  # progress bars
+        if "outputs" in cell:
+            cell.outputs = [output for output in cell.outputs if "\r" not in output.get("text", "")]
+    executed.metadata["provenance"] = provenance(time.monotonic() - started)
+    if target == path.stem:  # so that make runs the notebook again if a file of it goes missing
+        files = " ".join(str(file) for item in items for file in folder.glob(f"*/{item}.*") if file.suffix != ".ipynb")
+        result.with_suffix(".d").write_text(f"{result}: {files}\n{files}:\n" if files else "")
+    nbformat.write(executed, result)
+    print(f"{target}: done in {executed.metadata['provenance']['seconds']} s; its files are under {folder}/")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--cache", required=True)
+    parser.add_argument("--quick", action="store_true", help="use the small sizes in the notebook's metadata")
+    parser.add_argument("--shared-with", nargs="*", default=[], help="other notebooks that get the same parameters")
+    try:
+        execute(**vars(parser.parse_args()))
+    except papermill.PapermillExecutionError as error:
+        known = error.ename in ("ValueError", "TypeError", "OSError")
+        sys.exit(f"error: {error.evalue}" if known else str(error))
+    except (ValueError, OSError, yaml.YAMLError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit("stopped; finished trials are kept")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""What the notebooks share: sentences and tables that are computed from results."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from IPython.display import Markdown, display
+
+from rso import published
+from rso.methods import PAPER_METHODS, resolve
+from rso.results import Runs
+from rso.style import label
+
+RSOS = PAPER_METHODS[2:]
+
+
+def say(*sentences: str) -> None:
+    display(Markdown(" ".join(sentences)))
+
+
+def among(methods: Any, wanted: Sequence[str]) -> list[Any]:
+    """Those of the notebook's `methods` that a figure shows, or all of them if it shows none."""
+    chosen = resolve(methods)
+    return [method for method in chosen if method.name in wanted] or chosen
+
+
+def plus_minus(mean: float, high: float, digits: int = 1) -> str:
+    """A mean and the half-width of its interval, if it has one."""
+    text = "" if np.isnan(mean) else f"{mean:,.{digits}f}" + ("" if np.isnan(high) else f" ± {high - mean:,.{digits}f}")
+    return text.replace("-", "−")
+
+
+def with_interval(frame: pd.DataFrame, column: str, digits: int = 1) -> pd.Series:
+    return frame.apply(lambda row: plus_minus(row[column], row[f"{column}_high"], digits), axis=1)
+
+
+def readable(runs: Runs) -> pd.DataFrame:
+    """`runs.summary()` for the eye."""
+    summary = runs.summary()
+    table = pd.DataFrame({column: with_interval(summary, column) for column in ("train", "test", "difference")})
+    if "published_test" in summary:
+        table.insert(2, "published test", summary.published_test)
+    for name, column, pattern in (("p (Holm)", "p", "{:.2g}"), ("P(improvement)", "improvement", "{:.2f}")):
+        table[name] = summary[column].map(pattern.format, na_action="ignore").fillna("")
+    return table.assign(diverged=summary.diverged).rename(index=label)
+
+
+def finding(runs: Runs) -> None:
+    """The result of one of the first paper's experiments, in a few sentences."""
+    summary, sign = runs.summary(), -1 if runs.about["lower_is_better"] else 1
+    phase = "test" if summary.test.notna().all() else "train"
+    scores, first, best = with_interval(summary, phase), runs.methods[0], str((sign * summary[phase]).idxmax())
+    others = summary.iloc[1:]
+    gains = np.sign(sign * others.difference[others.p < 0.05])
+    sentences = [
+        f"**Finding** ({runs.budget}). The best {phase} score is that of {label(best)}, {scores[best]},",
+        f"against {scores[first]} for {label(first)}. Of the {len(others)} other methods, {(gains > 0).sum()} beat",
+        f"{label(first)} and {(gains < 0).sum()} are worse (paired by trial, Holm-corrected, at 5%).",
+    ]
+    if "published_test" in summary and len(misses := (summary.test - summary.published_test).abs().dropna()):
+        sentences += [f"Our test scores are {misses.min():.1f} to {misses.max():.1f} away from the published ones."]
+    say(*sentences)
+
+
+def score_table(experiments: Sequence[Runs], phase: str) -> tuple[pd.DataFrame, str, pd.DataFrame]:
+    """A table of methods by problems, its caption, and its numbers. What the paper gives stands beside ours."""
+    columns, frames = {}, []
+    for runs in experiments:
+        summary, problem, title = runs.summary(phase), runs.about["problem"], runs.about["title"]
+        values, places = published.test_scores(problem), published.places(problem, phase)
+        frame = summary[["n", "diverged", phase, f"{phase}_low", f"{phase}_high"]]
+        frame = frame.assign(published=values if phase == "test" else np.nan, published_place=places)
+        frames.append(frame.assign(problem=problem, budget=runs.budget).reset_index())
+        arrow = "↓" if runs.about["lower_is_better"] else "↑"
+        marks = frame.published_place.map({"best": " *", "next": " +"}).fillna("").astype(str)
+        columns[f"{title} {arrow}"] = with_interval(frame, phase) + marks
+        if frame.published.notna().any():
+            columns[f"{title}, published"] = frame.published.map(lambda value: plus_minus(value, np.nan))
+    data = pd.concat(frames)
+    caption = (
+        f"Mean {phase} score with its 95% interval over trials; the arrow points to better. * marks the methods "
+        f"that the paper's text calls best, and + those that it puts next. {data.diverged.sum()} trials diverged. "
+    ) + " ".join(f"{runs.about['title']}: {runs.budget}." for runs in experiments)
+    return pd.DataFrame(columns).rename(index=label), caption, data.set_index("problem").reset_index()
