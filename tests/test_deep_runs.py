@@ -17,8 +17,12 @@ from rso.runner import collect
 from rso.tabular import Cancelled
 
 BRIEF = {"steps": 600, "evaluations": 3, "test_episodes": 2, "curve_episodes": 1, "max_steps": 70, "replay_size": 250}
+DDQN = {"learning_starts": 50, "epsilon_steps": 100, "target_period": 30}
+ATARI = {"steps": 300, "evaluations": 1, "test_episodes": 1, "convolutions": [(2, 8, 8)], "hidden": 8, "max_steps": 90}
 CASES = {
     "Hopper-v5": ("ddpg", "expected", BRIEF),
+    "MinAtar/Breakout-v0": ("ddqn", "uniform_0_2", BRIEF | DDQN | {"hidden": 8, "update_period": 4}),
+    "BreakoutNoFrameskip-v4": ("ddqn", "surrogate", BRIEF | DDQN | ATARI),
 }
 
 
@@ -161,6 +165,8 @@ def test_a_diverged_run_is_kept_and_plays_at_random():
         ("ddpg", "Hopper-v5", ["random", "random"], {}, "more than one"),
         ("ddpg", "Hopper-v5", None, {"sigmaa": 1}, "Did you mean 'sigma'"),
         ("ddpg", "Hopper-v5", None, {"sigma": -1}, "sigma must be at least 0"),
+        ("ddqn", "CartPole-v1", None, {"convolutions": [(8, 3, 1)]}, "don't fit"),
+        ("ddqn", "CartPole-v1", None, {"convolutions": [8, 3, 1]}, "filters, size, stride"),
         ("ddpg", "Hopper-v5", None, {"steps": 5}, "at least evaluations"),
     ],
 )

@@ -55,6 +55,14 @@ def quiet_mujoco() -> Iterator[None]:
         mujoco.set_mju_user_warning(before)
 
 
+def bare_atari(create: Callable[..., gym.Env[Any, Any]], /, **options: Any) -> gym.Env[Any, Any]:
+    """A game without ALE's banner, and without its frame skip, since the wrapper skips frames itself."""
+    import ale_py
+
+    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+    return create(frameskip=1, obs_type="grayscale", **options)
+
+
 def register(name: str) -> None:
     """Games join Gymnasium's registry only when their package is loaded."""
     if name.startswith("MinAtar/") and "MinAtar/Breakout-v0" not in gym.registry:
@@ -81,9 +89,9 @@ def find(problem: Any) -> Environment:
     needs = PACKAGES.get(family, ("gymnasium",))
     require(*needs)
     create, limit = factory(name)
-    if family == "atari":  # the wrapper skips frames and reads the screen itself
-        create = partial(create, frameskip=1, obs_type="grayscale")
-    return Environment(name, family, create, limit, version(needs[0]))
+    return Environment(
+        name, family, partial(bare_atari, create) if family == "atari" else create, limit, version(needs[0])
+    )
 
 
 def perform(env: gym.Env[Any, Any]) -> Callable[[Any], Any]:

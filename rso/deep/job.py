@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from rso import store
-from rso.deep import environments, training
+from rso.deep import ddqn, environments, training
 from rso.deep.ddpg import DDPG
 from rso.deep.environments import Environment
 from rso.deep.settings import MINATAR, SIZES, TEXTBOOK, DDPGSettings, DDQNSettings, Settings, changed
@@ -25,6 +25,7 @@ from rso.trial import stream
 
 log = logging.getLogger("rso")
 
+ATARI_STACK = 4
 VARIANTS = ("baseline", "expected", "surrogate")
 #: The paper's tasks. It gives no number of seeds for Atari; its intervals need more than one.
 PAPER_TRIALS = {
@@ -41,7 +42,6 @@ class DeepJob:
     ) -> None:
         self.name, self.settings, self.folder = method.name, settings, folder
         self.make = partial(environment.make, settings.max_steps, **settings.options)
-        self.agent = None if method.agent == "random" else builder(agent, environment, method, settings)
         values, paper = asdict(settings), asdict(defaults(agent, environment))
         self.about: dict[str, Any] = {
             "problem": environment.name, "title": environment.name, "method": method.name, "agent": agent,
@@ -53,6 +53,7 @@ class DeepJob:
 
         with self.make() as env:
             check_spaces(agent, env)
+            self.agent = None if method.agent == "random" else builder(agent, environment, method, settings, env)
             # A factory hides the code that it runs behind the registry, so the class that it made is digested too.
             simulator = type(env.unwrapped)
         self.key: str | None = None
@@ -89,8 +90,16 @@ def defaults(agent: str, environment: Environment) -> Settings:
     return {"atari": DDQNSettings(), "minatar": MINATAR}.get(environment.family, TEXTBOOK)
 
 
-def builder(agent: str, environment: Environment, method: Method, settings: Any) -> Callable[..., training.Agent]:
-    return partial(DDPG, method.agent, settings)
+def builder(
+    agent: str, environment: Environment, method: Method, settings: Any, env: Any
+) -> Callable[..., training.Agent]:
+    """What makes the agent, given an environment and a random stream."""
+    if agent == "ddpg":
+        return partial(DDPG, method.agent, settings)
+    stack = ATARI_STACK if environment.family == "atari" else 1
+    ddqn.check_target(method.name, method.operator.target)
+    ddqn.check_network(settings, env, stack)
+    return partial(ddqn.DDQN, method.agent, method.operator, settings, stack)
 
 
 def check_spaces(agent: str, env: gym.Env[Any, Any]) -> None:

@@ -112,7 +112,10 @@ def changed(defaults: Settings, changes: dict[str, Any]) -> Settings:
     for name in changes:
         if name not in checks:
             raise unknown("parameter", name, checks)
-    settings = replace(defaults, **{name: checks[name](name, value) for name, value in changes.items()})
+    clean = {name: checks[name](name, value) for name, value in changes.items()}
+    if clean.get("alpha") is not None:
+        clean.setdefault("epsilon", clean["alpha"])
+    settings = replace(defaults, **clean)
     if settings.steps < settings.evaluations:
         raise ValueError(f"steps must be at least evaluations, {settings.evaluations}, not {settings.steps}")
     if settings.replay_size < settings.batch_size:

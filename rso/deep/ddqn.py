@@ -1,0 +1,221 @@
+"""DDQN, Expected α-DDQN and Surrogate α-DDQN (Shani et al. 2019, Algorithms 3 and 4), and DDQN with an operator."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import equinox as eqx
+import gymnasium as gym
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from rso.betas import BLOCK
+from rso.deep.fast import compiled
+from rso.deep.replay import Batch, Replay
+from rso.deep.settings import DDQNSettings
+from rso.digest import is_ours
+from rso.operators import Operator, Target, Transition
+
+
+def convolve(images: jax.Array, weight: jax.Array, stride: int) -> jax.Array:
+    (count, rows, columns, channels), size = images.shape, len(weight)
+    if stride > 1 or channels > 16:
+        layout = "NHWC", "HWIO", "NHWC"
+        return jax.lax.conv_general_dilated(images, weight, (stride, stride), "VALID", dimension_numbers=layout)
+    # XLA's convolution is slow on a few channels: as a matrix product, MinAtar's update takes a fifth less time.
+    places = np.lib.stride_tricks.sliding_window_view(np.arange(rows * columns).reshape(rows, columns), (size, size))
+    patches = images.reshape(count, -1, channels).at[:, places.ravel()].get(mode="promise_in_bounds")
+    outputs = patches.reshape(-1, size * size * channels) @ weight.reshape(size * size * channels, -1)
+    return outputs.reshape(count, *places.shape[:2], -1)
+
+
+class Network(eqx.Module):
+    """Convolutions, then dense layers, with ReLU between them."""
+
+    convolutions: list[Any]
+    dense: list[Any]
+
+    def __init__(self, settings: DDQNSettings, shape: tuple[int, ...], actions: int, key: jax.Array) -> None:
+        keys = iter(jax.random.split(key, len(settings.convolutions) + len(settings.hidden) + 1))
+        convolutions, dense, sides, inputs = [], [], np.array(shape[1:3]), int(np.prod(shape))
+        for filters, size, stride in settings.convolutions:
+            if len(sides) < 2 or min(sides) < size:
+                raise ValueError(f"the convolutions {settings.convolutions} don't fit observations of {shape[1:]}")
+            convolutions.append(eqx.nn.Conv2d(inputs // int(sides.prod()), filters, size, stride, key=next(keys)))
+            sides = (sides - size) // stride + 1
+            inputs = filters * int(sides.prod())
+        for width, outputs in zip((inputs, *settings.hidden), (*settings.hidden, actions), strict=True):
+            dense.append(eqx.nn.Linear(width, outputs, key=next(keys)))
+        # Weights are kept with their outputs last, or XLA would transpose them at every step.
+        self.convolutions, self.dense = jax.tree.map(jnp.transpose, (convolutions, dense))
+
+    def __call__(self, states: jax.Array) -> jax.Array:
+        """Q, by sample and action, of states by sample and stacked frame."""
+        x = states / 255 if states.dtype == np.uint8 else states.astype("float32")
+        if self.convolutions:
+            x = jnp.moveaxis(x, 1, -1).reshape(len(x), *x.shape[2:4], -1)
+        for convolution in self.convolutions:
+            x = jax.nn.relu(convolve(x, convolution.weight, convolution.stride[0]) + convolution.bias)
+        x = x.reshape(len(x), -1)
+        for layer in self.dense[:-1]:
+            x = jax.nn.relu(x @ layer.weight + layer.bias)
+        return x @ self.dense[-1].weight + self.dense[-1].bias
+
+
+class Rule(NamedTuple):
+    """What tells one variant's update from another's."""
+
+    target: Target
+    alpha: float  #: the weight of random play in V(s′): 0 in all but Expected
+
+
+def targets(rule: Rule, discount: float, online: Any, target: Any, batch: Batch, beta: Any, update: Any) -> jax.Array:
+    """The operator's target for each transition. The online network picks a*; all values are the target network's."""
+
+    def one(sample: Batch, row: jax.Array, next_row: jax.Array, best: jax.Array) -> jax.Array:
+        action, same = sample.actions, (sample.states == sample.next_states).all()
+        next_value = (1 - rule.alpha) * next_row[best] + rule.alpha * next_row.mean() if rule.alpha else next_row[best]
+        t = Transition(
+            sample.rewards, discount * ~sample.terminals, row[action], row.max(), next_row[action], next_value, beta,
+            action, row, next_row, same, update, None,
+        )  # fmt: skip
+        return rule.target(t)
+
+    # The compiler drops the pass over `batch.states` if the operator doesn't read it.
+    best = online(batch.next_states).argmax(axis=1)
+    return jax.vmap(one)(batch, target(batch.states), target(batch.next_states), best)
+
+
+def check_target(name: str, target: Target) -> None:
+    """Try the operator on arrays, so that a slip shows before any training, with a short message."""
+    batch = Batch(np.ones((1, 2)), np.zeros(1, int), np.ones(1), np.zeros(1, bool), np.ones((1, 2)))
+    try:
+        result = jax.eval_shape(partial(targets, Rule(target, 0.0), 0.9, abs, abs), batch, 0.5, 0)
+    except TypeError as error:
+        raise TypeError(
+            f"JAX can't trace the operator {name!r}. Keep to arithmetic and jax.numpy, without `if`, `min` or `max`; "
+            f"t.visits is None, since a network has no entries to count. JAX says: {str(error).splitlines()[0]}"
+        ) from None
+    if getattr(result, "shape", None) != (1,):
+        raise TypeError(f"the operator {name!r} must return one number, the target")
+
+
+def loss(online: Any, batch: Batch, goals: jax.Array) -> jax.Array:
+    values = jnp.take_along_axis(online(batch.states), batch.actions[:, None], axis=1)[:, 0]
+    return optax.huber_loss(values, goals).mean()
+
+
+def optimiser(settings: DDQNSettings) -> optax.GradientTransformation:
+    if settings.optimiser == "rmsprop":  # with the constants of Young and Tian (2019)
+        descent = optax.rmsprop(settings.learning_rate, decay=0.95, eps=0.01, centered=True, eps_in_sqrt=False)
+    else:
+        descent = optax.adam(settings.learning_rate)
+    limit = settings.max_gradient_norm
+    return optax.chain(optax.clip_by_global_norm(limit), descent) if limit else descent
+
+
+class Weights(NamedTuple):
+    online: tuple[jax.Array, ...]  #: the network's arrays alone, which are much quicker to pass than a module
+    optimiser: Any
+
+
+def descend(
+    settings: DDQNSettings,
+    rule: Rule,
+    network: Any,
+    weights: Weights,
+    target: Any,
+    batch: Batch,
+    beta: Any,
+    update: Any,
+) -> tuple[Weights, jax.Array]:
+    """One update. Returns the new weights, and the loss before it."""
+    if settings.clip_rewards:
+        batch = batch._replace(rewards=jnp.clip(batch.rewards, -1, 1))
+    goals = targets(rule, settings.discount, network(weights.online), network(target), batch, beta, update)
+    value, gradient = jax.value_and_grad(lambda online: loss(network(online), batch, goals))(weights.online)
+    changes, state = optimiser(settings).update(gradient, weights.optimiser)
+    return Weights(optax.apply_updates(weights.online, changes), state), value
+
+
+@cache
+def programs(
+    settings: DDQNSettings, rule: Rule, shape: tuple[int, ...], kind: np.dtype[Any], actions: int
+) -> list[Callable[..., Any]]:
+    """The functions that make, use and train the network. A worker compiles them once for all its trials."""
+    make = partial(Network, settings, shape, actions)
+    network = partial(jax.tree.unflatten, jax.tree.structure(jax.eval_shape(make, jax.random.key(0))))
+
+    def start(seed: int) -> Weights:
+        online = tuple(jax.tree.leaves(make(jax.random.key(seed))))
+        return Weights(online, optimiser(settings).init(online))
+
+    def choose(online: Any, state: jax.Array) -> jax.Array:
+        return network(online)(state[None]).argmax()
+
+    weights, size = jax.eval_shape(start, 0), settings.batch_size
+    states = np.zeros((size, *shape), kind)
+    batch = Batch(states, np.zeros(size, np.int32), np.zeros(size, np.float32), np.zeros(size, bool), states)
+    learn = compiled(partial(descend, settings, rule, network), weights, weights.online, batch, 0.0, 0, donate=True)
+    return [compiled(start, 0), compiled(choose, weights.online, states[0]), learn]
+
+
+def state_shape(space: gym.Space[Any], stack: int) -> tuple[int, ...]:
+    return stack, *(space.shape or ())
+
+
+def check_network(settings: DDQNSettings, env: gym.Env[Any, Any], stack: int) -> None:
+    jax.eval_shape(partial(Network, settings, state_shape(env.observation_space, stack), 1), jax.random.key(0))
+
+
+class DDQN:
+    saved: tuple[str, ...] = ("rng", "beta_rng", "betas", "updates", "weights", "target")
+
+    def __init__(
+        self, variant: str, operator: Operator, settings: DDQNSettings, stack: int, env: Any, rng: np.random.Generator
+    ) -> None:
+        self.operator, self.settings, self.stack, self.stores_chosen = operator, settings, stack, variant == "surrogate"
+        self.rng, self.beta_rng, self.betas, self.updates = rng, rng.spawn(1)[0], np.empty(0), 0
+        space, self.actions = env.observation_space, int(env.action_space.n)
+        self.frame = np.zeros(space.shape, space.dtype if space.dtype in (np.uint8, bool) else np.float32)
+        self.action = np.zeros((), np.int32)
+        alpha = settings.epsilon if settings.alpha is None else settings.alpha
+        rule = Rule(operator.target, alpha if variant == "expected" else 0.0)
+        shapes = state_shape(space, stack), self.frame.dtype, self.actions
+        # A user's operator may read a global that has changed since it was last compiled.
+        build = programs if is_ours(getattr(operator.target, "__module__", None)) else programs.__wrapped__
+        start, self.choose, self.descend = build(settings, rule, *shapes)
+        self.weights = start(int(rng.integers(2**31)))
+        self.copy_target()
+
+    def copy_target(self) -> None:
+        self.target = jax.device_put(self.weights.online, may_alias=False)
+
+    def greedy(self, state: np.ndarray) -> int:
+        return int(self.choose(self.weights.online, state.astype(self.frame.dtype, copy=False)))
+
+    def test_action(self, state: np.ndarray, rng: np.random.Generator) -> int:
+        return int(rng.integers(self.actions)) if rng.random() < self.settings.test_epsilon else self.greedy(state)
+
+    def epsilon(self, step: int) -> float:
+        last, steps = self.settings.epsilon, self.settings.epsilon_steps
+        return last if step >= steps else 1 + (last - 1) * step / steps
+
+    def act(self, state: np.ndarray, rng: np.random.Generator, step: int) -> tuple[int, int]:
+        explores = rng.random() < self.epsilon(step)
+        played = int(rng.integers(self.actions)) if explores else self.greedy(state)
+        return played, self.greedy(state) if explores and self.stores_chosen else played
+
+    def learn(self, replay: Replay, steps: int) -> bool:
+        settings, finite = self.settings, True
+        if steps >= settings.learning_starts and steps % settings.update_period == 0:
+            if self.updates % BLOCK == 0:
+                self.betas = self.operator.betas.block(self.updates, self.beta_rng)
+            batch, beta = replay.sample(self.rng, settings.batch_size), float(self.betas[self.updates % BLOCK])
+            self.weights, value = self.descend(self.weights, self.target, batch, beta, self.updates)
+            self.updates, finite = self.updates + 1, bool(np.isfinite(value))
+        if steps % settings.target_period == 0:
+            self.copy_target()
+        return finite
