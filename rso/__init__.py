@@ -1,7 +1,8 @@
 """Robust stochastic operators and exploration-conscious reinforcement learning."""
 
+from rso import exact
 from rso.mdp import MDP
-from rso.methods import PAPER_METHODS
+from rso.methods import PAPER_METHODS, combine
 from rso.operators import RSO, AdvantageLearning, Operator, PersistentAdvantageLearning, Transition, operator
 from rso.results import Runs, load
 from rso.runner import run
@@ -15,6 +16,8 @@ __all__ = [
     "PersistentAdvantageLearning",
     "Runs",
     "Transition",
+    "combine",
+    "exact",
     "load",
     "operator",
     "run",

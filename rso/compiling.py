@@ -45,11 +45,16 @@ def fresh(value: Any, compiled: bool, names: frozenset[str] = frozenset(), done:
     return done[id(function)]
 
 
-def kernel(key: Any, build: Callable[[], Callable[..., Any]]) -> Callable[..., Any]:
-    """The compiled form of the loop that `build` makes. It releases the GIL, so threads run trials side by side."""
+def once(key: Any, make: Callable[[], Callable[..., Any]]) -> Callable[..., Any]:
+    """What `make` gave for this key, which must hold a digest of the code."""
     with _lock:
         if key not in _kernels:
-            loop = numba.njit(build(), boundscheck=True, **INLINED)
-            # Arguments enter through a function that counts references; without one, each generator would leak.
-            _kernels[key] = numba.njit(lambda *arguments: loop(*arguments), nogil=True)
+            _kernels[key] = make()
         return _kernels[key]
+
+
+def kernel(play: Callable[..., Any]) -> Callable[..., Any]:
+    """The compiled form of a loop that allocates nothing. It releases the GIL, so threads run trials side by side."""
+    loop = numba.njit(play, boundscheck=True, **INLINED)
+    # Arguments enter through a function that counts references; without one, each generator would leak.
+    return numba.njit(lambda *arguments: loop(*arguments), nogil=True)

@@ -65,7 +65,9 @@ class Output:
         self.path("tables", f"{name}.csv").write_text(csv(numbers), encoding="utf-8")
         return shown
 
+    def numbers(self, name: str, frame: pd.DataFrame) -> None:
+        self.path("results", f"{name}.csv").write_text(csv(frame), encoding="utf-8")
+
     def results(self, name: str, runs: Runs) -> None:
-        for kind, frame in (("scores", runs.scores), ("curves", runs.curves)):
-            text = csv(frame.assign(budget=runs.budget))
-            self.path("results", f"{name}-{kind}.csv").write_text(text, encoding="utf-8")
+        self.numbers(f"{name}-scores", runs.scores.assign(budget=runs.budget))
+        self.numbers(f"{name}-curves", runs.curves.assign(budget=runs.budget))

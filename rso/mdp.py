@@ -76,7 +76,7 @@ class MDP:
             raise ValueError(f"R must have the shape {P.shape[:2]} or {P.shape}, not {R.shape}")
         states = whole("the number of states", len(P), high=MAX_STATES)
         ends = np.zeros(states, bool)
-        ends[list(terminal)] = True
+        ends[[whole("a terminal state", state, 0, states - 1) for state in np.ravel(terminal)]] = True
         R = np.where(ends[:, None, None], 0, np.broadcast_to(R.reshape(*P.shape[:2], -1), P.shape))
         P[ends] = np.eye(states)[ends, None]
         check_distributions("P", P)
@@ -96,7 +96,7 @@ class MDP:
         otherwise. A move into a wall or off the grid enters the same cell again. Spaces don't count.
         """
         pay = {"S": 0.0, ".": 0.0, "#": 0.0, "G": 1.0, "C": -1.0, **(rewards or {})}
-        rows = [list("".join(line.split())) for line in text.splitlines() if line.strip()]
+        rows = [list("".join(line.split())) for line in text.lstrip("\ufeff").splitlines() if line.strip()]
         for index, row in enumerate(rows):
             if len(row) != len(rows[0]):
                 raise ValueError(

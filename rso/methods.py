@@ -7,8 +7,17 @@ from typing import Any
 from scipy import stats
 
 from rso.agents import AGENTS
-from rso.operators import RSO, AdvantageLearning, Operator, PersistentAdvantageLearning, bellman, consistent, operator
-from rso.parameters import parse, spelling, unknown
+from rso.operators import (
+    RSO,
+    AdvantageLearning,
+    Operator,
+    PersistentAdvantageLearning,
+    bellman,
+    consistent,
+    operator,
+    persistent,
+)
+from rso.parameters import choice, parse, spelling, unknown
 
 #: The 11 methods of Lu et al. (2019), in the order of their table.
 PAPER_METHODS = (
@@ -53,11 +62,26 @@ def as_operator(item: Any) -> Operator:
     return named_operators()[spelling(item)]
 
 
+def combine(agent: str, operator: Any) -> Method:
+    """An agent with an operator, as the name "surrogate+uniform_0_2" gives. Unsound pairs are refused."""
+    agent, found = choice("agent", agent, AGENTS), as_operator(operator)
+    if agent == "expected" and found.target is not bellman.target:
+        raise ValueError(
+            f"expected+{found.name} is unsound: Expected averages the entries that the operator pushes down, so it "
+            f"would plan for more exploration than there is (α/(1 − β) for a constant β). Use surrogate+{found.name}"
+        )
+    if agent == "policy_evaluation" and found.target in (consistent.target, persistent):
+        raise ValueError(f"policy_evaluation+{found.name} is unsound: repeating an action evaluates another policy")
+    return Method(f"{agent}+{found.name}", agent, found)
+
+
 def as_method(item: Any) -> Method:
     if isinstance(item, Method):
         return item
     if isinstance(item, str) and spelling(item) in AGENTS:
         return Method(spelling(item), spelling(item), bellman)
+    if isinstance(item, str) and "+" in item:
+        return combine(*item.split("+", 1))
     found = as_operator(item)
     return Method(found.name, "q_learning", found)
 

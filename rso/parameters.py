@@ -5,7 +5,7 @@ import difflib
 import math
 import numbers
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -54,6 +54,12 @@ def flag(name: str, value: Any) -> bool:
     if parse(value) not in (True, False):
         raise ValueError(f"{name} must be true or false, not {value!r}")
     return bool(parse(value))
+
+
+def keywords(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(parse(value), Mapping):
+        raise ValueError(f"{name} must be a dict, such as {{'name': 1}}, not {value!r}")
+    return dict(parse(value))
 
 
 def unknown(kind: str, value: Any, known: Iterable[str]) -> ValueError:

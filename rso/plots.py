@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import StrMethodFormatter
 
-from rso import published, stats
+from rso.mdp import MOVES
 from rso.results import Runs
 from rso.style import Look, looks
 
@@ -26,8 +26,8 @@ def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (8, 4.2)
         return plt.subplots(rows, columns, figsize=size, layout="constrained", **options)
 
 
-def heading(runs: Runs) -> str:
-    return "\n".join(textwrap.wrap(f"{runs.about['title']}: {runs.budget}", 80)).replace("$", r"\$")
+def heading(runs: Runs, width: int = 80) -> str:
+    return "\n".join(textwrap.wrap(f"{runs.about['title']}: {runs.budget}", width)).replace("$", r"\$")
 
 
 def score_label(runs: Runs, phase: str) -> str:
@@ -78,20 +78,36 @@ def _dots(ax: Axes, frame: pd.DataFrame, column: str) -> None:
     _method_rows(ax, styles)
 
 
+def _scores(ax: Axes, runs: Runs, phase: str) -> None:
+    """Every trial's score, with the mean, its interval and any published value."""
+    scores, summary, rows = runs.scores, runs.summary(), range(len(runs.methods))
+    _dots(ax, scores, phase)
+    label = f"mean and 95% interval of n = {summary.n.min()} trials (dots)"
+    ax.errorbar(summary[phase], rows, xerr=summary[f"{phase}_high"] - summary[phase], fmt="k|", capsize=3, label=label)
+    if f"published_{phase}" in summary:
+        ax.plot(summary.published_test, rows, "D", color="w", markeredgecolor="k", markersize=5, label="published")
+    ax.set_xlabel(score_label(runs, "training" if phase == "train" else phase))
+
+
+def _score_panels(columns: Sequence[tuple[Runs, str]]) -> tuple[Figure, Any]:
+    size = 1.5 + 3.5 * len(columns), 1.8 + 0.33 * len(columns[0][0].methods)
+    figure, axes = panels(1, len(columns), size, sharey=True)
+    for ax, column in zip(axes, columns, strict=True):
+        _scores(ax, *column)
+    figure.legend(*axes[-1].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    return figure, axes
+
+
 def trial_scores(runs: Runs) -> Figure:
-    """Every trial's training and test score, with the mean, its interval and the paper's value."""
-    figure, axes = panels(1, 2, (9, 1.6 + 0.33 * len(runs.methods)), sharey=True)
-    scores, rows = runs.scores, range(len(runs.methods))
-    for ax, phase, name in zip(axes, ("train", "test"), ("training", "test"), strict=True):
-        _dots(ax, scores, phase)
-        mean, _, high = np.transpose([stats.mean_interval(scores[phase][scores.method == m]) for m in runs.methods])
-        label = f"mean and 95% interval, n = {len(scores) // len(rows)} trials (dots)"
-        ax.errorbar(mean, rows, xerr=high - mean, fmt="k|", capsize=3, label=label)
-        ax.set_xlabel(score_label(runs, name))
-    if len(paper := published.test_scores(runs.about["problem"])):
-        axes[1].plot(paper.reindex(runs.methods), rows, "D", color="w", markeredgecolor="k", label="published")
-    figure.legend(*axes[1].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    figure, _ = _score_panels([(runs, "train"), (runs, "test")])
     figure.suptitle(heading(runs), fontsize="medium")
+    return figure
+
+
+def beside_published(experiments: Sequence[Runs]) -> Figure:
+    figure, axes = _score_panels([(runs, "test") for runs in experiments])
+    for ax, runs in zip(axes, experiments, strict=True):
+        ax.set_title(heading(runs, 40), fontsize="medium", loc="left")
     return figure
 
 
@@ -132,3 +148,19 @@ def policy_maps(runs: Runs, dimensions: tuple[str, str], actions: Sequence[str],
     figure.legend(handles=handles, loc="outside lower center", ncols=len(handles), frameon=False)
     figure.suptitle(f"Trial {trial} of {heading(runs)}", fontsize="medium")
     return figure
+
+
+def grid_world(ax: Axes, cells: np.ndarray, title: str, policy: np.ndarray | None = None) -> None:
+    """A grid of `MDP.from_grid`, with an arrow for each action, as long as the policy is likely to take it."""
+    shades = {"#": "#CCCCCC", "C": "#555555", "G": "#F0E442", "S": "#B3DDF2", ".": "#FFFFFF"}
+    colours = [[to_rgb(shades.get(cell, "#A6DBA0")) for cell in row] for row in cells]
+    ax.pcolormesh(np.array(colours), edgecolors="0.8", linewidth=0.5)
+    ax.set(xticks=[], yticks=[], aspect="equal", ylim=(len(cells), 0))
+    ax.set_title(title, fontsize="medium")
+    for row, column in np.argwhere(np.isin(cells, ["S", "G"] if policy is None else ["G"])):
+        ax.text(column + 0.5, row + 0.5, cells[row, column], ha="center", va="center")
+    if policy is not None:
+        states, actions = np.nonzero(policy * ~np.isin(cells, ["#", "C", "G"]).reshape(-1, 1) > 0.1)
+        (rows, columns), (down, right) = np.divmod(states, cells.shape[1]), np.array(MOVES)[actions].T
+        lengths, drawing = 0.48 * policy[states, actions], {"angles": "xy", "scale_units": "xy", "scale": 1}
+        ax.quiver(columns + 0.5, rows + 0.5, right * lengths, down * lengths, width=0.005, **drawing)

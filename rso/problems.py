@@ -2,12 +2,15 @@
 
 import inspect
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from rso import envs
 from rso.envs import finite, from_gymnasium
+from rso.envs.old_height import HeightScale
 from rso.envs.simulator import Simulator
 from rso.grid import Grid
 from rso.mdp import MDP
@@ -40,7 +43,10 @@ def _preset_simulator(name: str, protocol: Protocol) -> Simulator:
     ours = envs.load(name)
     if protocol.simulator == "compiled":
         return ours
-    original = from_gymnasium.simulator(from_gymnasium.factory(PRESETS[name].original)[0], **protocol.options)
+    make, _ = from_gymnasium.factory(PRESETS[name].original)
+    if "height_scale" in protocol.options:
+        make = partial(HeightScale, make)
+    original = from_gymnasium.simulator(make, **protocol.options)
     return replace(original, dimensions=ours.dimensions, ending=ours.ending, endings=ours.endings)
 
 
@@ -82,6 +88,11 @@ def resolve(problem: Any, settings: dict[str, Any]) -> Problem:
         simulator, limit = _registered_simulator(name, protocol)
     elif isinstance(problem, MDP):
         name, simulator = problem.name, replace(finite.simulator(problem), compiled=protocol.simulator == "compiled")
+        if protocol.bins:  # neighbouring states share a row of the table
+            simulator, protocol = (
+                replace(simulator, observe=finite.as_number),
+                replace(protocol, bins=(*np.ravel(protocol.bins).tolist(),)),
+            )
     elif callable(problem):
         name = getattr(problem, "__name__", "environment")
         simulator = from_gymnasium.simulator(problem, **protocol.options)

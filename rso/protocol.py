@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rso.exploration import RULES, TEST_POLICIES
-from rso.parameters import choice, flag, number, parse, unknown, whole
+from rso.parameters import choice, flag, keywords, number, parse, unknown, whole
 
 #: A number, or a function of the episode's number, which counts from 0.
 Schedule = float | Callable[[int], float]
@@ -118,12 +118,6 @@ def policy(name: str, value: Any) -> tuple[Any, ...]:
     if np.ndim(rows) == 0 or not np.allclose(np.sum(rows, axis=-1), 1):
         raise ValueError(f"{name} must give each action a probability, and a state's must sum to 1")
     return rows
-
-
-def keywords(name: str, value: Any) -> dict[str, Any]:
-    if not isinstance(parse(value), Mapping):
-        raise ValueError(f"{name} must be a dict of keyword arguments for the environment, not {value!r}")
-    return dict(parse(value))
 
 
 probability = partial(number, low=0, high=1)

@@ -1,5 +1,6 @@
 """`Runs`: the trials of one experiment, as tidy frames."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -115,6 +116,15 @@ class Runs:
     def policy(self, method: Any, trial: int = 0) -> np.ndarray:
         """The greedy action in each cell of the grid (the first, in a tie), or −1 where the trial never was."""
         return np.where(self.q(method, trial, "visits").any(axis=-1), self.q(method, trial).argmax(axis=-1), -1)
+
+    def policies(self, method: Any) -> np.ndarray:
+        """For a run counted in steps: the greedy policy by trial, checkpoint, state and action, uniform over ties."""
+        if "greedy" not in self.trial(method).record:
+            raise ValueError("only a tabular run with steps=... keeps its policy at checkpoints")
+        trials = self._by_method[self.trial(method).about["method"]].values()
+        shape = len(trials), self._size["checkpoints"], math.prod(self.about["bins"]), self.about["actions"]
+        bits = np.unpackbits([trial.record["greedy"] for trial in trials], axis=1, count=math.prod(shape[1:]))
+        return bits.reshape(shape) / bits.reshape(shape).sum(axis=-1, keepdims=True)
 
     @cached_property
     def gaps(self) -> pd.DataFrame:

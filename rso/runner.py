@@ -109,8 +109,8 @@ def collect(jobs: Sequence[Job], trials: int, seed: int, n_jobs: int, folder: Pa
 
 
 def retest(jobs: Sequence[tabular.TabularJob], trials: list[Trial], n_jobs: int) -> list[float]:
-    if not all(np.array_equal(jobs[0].about[part], trials[0].about[part]) for part in ("bins", "ranges")):
-        raise ValueError("a learned table can't be tested on other bins or ranges")
+    if list(jobs[0].about["bins"]) != list(trials[0].about["bins"]):
+        raise ValueError("a learned table can't be tested on other bins")
     by_name = {job.name: job for job in jobs}
     tasks = []
     for trial in trials:

@@ -19,12 +19,14 @@ from rso.methods import Method
 from rso.operators import Target, Transition, bellman, consistent, robust
 from rso.plans import testing_plan, training_plan
 from rso.problems import Problem
+from rso.protocol import Protocol
 from rso.trial import TRAINING, Loops, Recipe, mean
 
 log = logging.getLogger("rso")
 
 #: For one trial's tables. Each core holds a trial.
 MAX_TABLE_BYTES = 2**30
+CONSCIOUS = ("expected", "surrogate", "naive_surrogate")
 
 
 class Cancelled(Exception):
@@ -49,10 +51,21 @@ def check_size(problem: Problem, planes: int) -> None:
         )
 
 
+def check_agent(agent: str, protocol: Protocol) -> None:
+    if agent in CONSCIOUS and protocol.exploration != "epsilon_greedy":
+        raise ValueError(
+            f"{agent} is defined by ε-greedy's coin and base policy, but this problem explores by "
+            f"{protocol.exploration!r}: pass exploration='epsilon_greedy'"
+        )
+    if agent in CONSCIOUS[1:] and protocol.alpha not in (None, protocol.epsilon):
+        raise ValueError(f"{agent} learns the α that it plays, so alpha can't differ from epsilon: give one of them")
+
+
 class TabularJob:
     def __init__(self, problem: Problem, method: Method) -> None:
         simulator, protocol, operator = problem.simulator, problem.protocol, method.operator
         self.agent, self.target = AGENTS[method.agent], operator.target
+        check_agent(method.agent, protocol)
         check_size(problem, max(self.agent.plane, VISITS) + 1)
         check_target(method.name, self.target, simulator.actions)
         if operator.betas.mean > 1 + 1e-9:
@@ -106,7 +119,8 @@ class TabularJob:
 
         if not simulator.compiled:
             return build()
-        return compiling.kernel((self.physics_key, switches.learns and self.update_key, rule.__name__, switches), build)
+        key = self.physics_key, switches.learns and self.update_key, rule.__name__, switches
+        return compiling.once(key, lambda: compiling.kernel(build()))
 
     def prepare(self, kinds: tuple[str, ...] = ("train", "test")) -> None:
         """Compile, here and not in a worker thread, where Ctrl-C couldn't reach it."""

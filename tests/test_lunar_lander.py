@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from numba import njit
 
+import rso
 from rso.envs.lunar_lander import ENDINGS, ending, new_world, outlines, pilot, reset, step
 from rso.envs.lunar_lander.bodies import VELOCITY_PASSES, motion_of
 from rso.envs.lunar_lander.collision import update_contact
@@ -204,3 +205,14 @@ def test_the_lander_falls_asleep_when_box2ds_does() -> None:
     parity = lander_parity.compare(range(40), lander_parity.POLICIES["pilot"], cap=1000)
     assert parity.outcome >= 0.85
     assert parity.length >= 0.6
+
+
+@pytest.mark.parametrize("options", [{}, {"height_scale": 10}])
+def test_the_learner_meets_the_same_flights_on_box2d(options):
+    pytest.importorskip("Box2D")
+    settings = {"trials": 1, "episodes": 20, "test_episodes": 0, "max_steps": 40, "options": options, "n_jobs": 1}
+    ours, theirs = (
+        rso.run("lunar_lander", "bellman", simulator=name, **settings) for name in ("compiled", "gymnasium")
+    )
+    np.testing.assert_allclose(ours.trials[0].record["scores"], theirs.trials[0].record["scores"], atol=0.01)
+    np.testing.assert_allclose(ours.q("bellman"), theirs.q("bellman"), atol=0.01)

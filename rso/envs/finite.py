@@ -43,6 +43,11 @@ def ending(state: int, reward: float) -> int:
     return 1 if reward > 0 else 2
 
 
+@inline
+def as_number(state: int) -> tuple[float]:
+    return (float(state),)
+
+
 def cumulative(probabilities: np.ndarray) -> np.ndarray:
     """Ends at exactly 1, so that rounding never lets a draw pass the last possible outcome."""
     totals = probabilities.cumsum(axis=-1)

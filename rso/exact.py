@@ -1,0 +1,137 @@
+"""Exact answers on finite MDPs. A policy is an array of probabilities whose last two axes are states and actions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rso import compiling
+from rso.digest import Digest
+from rso.exploration import largest
+from rso.mdp import MDP, check_distributions
+from rso.methods import as_operator
+from rso.operators import Target, Transition
+from rso.parameters import number, whole
+from rso.plans import by_state
+from rso.protocol import CHECKS
+
+TOLERANCE = 1e-13
+#: Policies are evaluated in batches whose matrices hold about this many numbers.
+BATCH = 1_000_000
+
+
+def _discounts(mdp: MDP) -> np.ndarray:
+    if mdp.discount >= 1:
+        raise ValueError(f"the exact solvers need a discount γ below 1, not {mdp.discount:g}")
+    return mdp.discount * ~mdp.terminates
+
+
+def backup(mdp: MDP, values: np.ndarray) -> np.ndarray:
+    """r + γ P v: the value of each action, when `values` is what follows it."""
+    return (mdp.probabilities * (mdp.rewards + _discounts(mdp) * values[..., mdp.next_states])).sum(axis=-1)
+
+
+def greedy(q: np.ndarray, tolerance: float = 1e-10) -> np.ndarray:
+    """The policy that is uniform over the best actions."""
+    best = gaps(q) <= tolerance
+    return best / best.sum(axis=-1, keepdims=True)
+
+
+def gaps(q: np.ndarray) -> np.ndarray:
+    """The action gaps V(x) − Q(x, a)."""
+    return q.max(axis=-1, keepdims=True) - q
+
+
+def evaluate(mdp: MDP, policy: Any) -> np.ndarray:
+    """v^π, by solving the Bellman equation. Leading axes of `policy` are a batch."""
+    policy = np.asarray(policy, float)
+    if policy.shape[-2:] != (mdp.states, mdp.actions):
+        raise ValueError(f"a policy must have the shape {(mdp.states, mdp.actions)}, not {policy.shape}")
+    check_distributions("policy", policy)
+    flow = np.zeros((mdp.states, mdp.actions, mdp.states))
+    states, actions, _ = np.indices(mdp.next_states.shape)
+    np.add.at(flow, (states, actions, mdp.next_states), mdp.probabilities * _discounts(mdp))
+    rewards, policies = backup(mdp, np.zeros(mdp.states)), policy.reshape(-1, mdp.states, mdp.actions)
+    values = []
+    for batch in np.array_split(policies, min(len(policies), 1 + len(policies) * mdp.states**2 // BATCH)):
+        matrices = np.eye(mdp.states) - (batch.swapaxes(0, 1) @ flow).swapaxes(0, 1)
+        values.append(np.linalg.solve(matrices, (batch * rewards).sum(axis=-1, keepdims=True)))
+    return np.concatenate(values).reshape(policy.shape[:-1])
+
+
+def solve(mdp: MDP) -> np.ndarray:
+    """q*, by value iteration. Each sweep jumps to the exact value of its greedy policy, so a few sweeps do."""
+    q = backup(mdp, np.zeros(mdp.states))
+    while True:
+        values = evaluate(mdp, greedy(q, 0))
+        q = backup(mdp, values)
+        if (q.max(axis=-1) - values).max() <= TOLERANCE * np.abs(q).max():
+            return q
+
+
+def _mixing(states: int, actions: int, alpha: Any, base: Any) -> tuple[np.ndarray, np.ndarray]:
+    alphas = by_state("alpha", CHECKS["alpha"]("alpha", alpha), states)[:, None]
+    base = CHECKS["base_policy"]("base_policy", base) or [1 / actions] * actions
+    return alphas, by_state("base_policy", base, states, (actions,))
+
+
+def mixture(policy: np.ndarray, alpha: Any, base: Any = None) -> np.ndarray:
+    """(1 − α) π + α π0, where α is a number or one for each state, and π0 is uniform by default."""
+    alphas, base = _mixing(policy.shape[-2], policy.shape[-1], alpha, base)
+    return (1 - alphas) * policy + alphas * base
+
+
+def surrogate(mdp: MDP, alpha: Any, base: Any = None) -> MDP:
+    """Shani et al. (2019), equation 5: the MDP in which π0 replaces the action with probability α."""
+    intended = np.broadcast_to(np.eye(mdp.actions)[:, None], (mdp.actions, mdp.states, mdp.actions))
+    played = mixture(intended, alpha, base).swapaxes(0, 1)  # by state, intended action and played action
+    shape = mdp.states, mdp.actions, -1
+
+    def shared(outcomes: np.ndarray) -> Any:
+        return outcomes[:, None].repeat(mdp.actions, axis=1).reshape(shape)
+
+    chances = (played[..., None] * mdp.probabilities[:, None]).reshape(shape)
+    outcomes = {name: shared(getattr(mdp, name)) for name in ("next_states", "rewards", "terminates")}
+    return replace(mdp, probabilities=chances, name=f"surrogate of {mdp.name}", **outcomes)
+
+
+def _sweeps(target: Target) -> Callable[..., None]:
+    def sweep(history: np.ndarray, betas: np.ndarray, chances: Any, theres: Any, rewards: Any, discounts: Any) -> None:
+        """Adds T Q_k to row k + 1 of the history, which holds that sweep's noise."""
+        for k in range(len(betas)):
+            q = history[k]
+            for state, action, outcome in np.ndindex(chances.shape):
+                here, there = (state, action, outcome), theres[state, action, outcome]
+                t = Transition(
+                    rewards[here], discounts[here], q[state, action], largest(q[state]), q[there, action],
+                    largest(q[there]), betas[k], action, q[state], q[there], there == state, k, float(k),
+                )  # fmt: skip
+                if chances[here]:
+                    history[k + 1, state, action] += chances[here] * target(t)
+
+    return sweep
+
+
+def iterate(
+    mdp: MDP | Sequence[MDP], operator: Any, sweeps: int, start: Any = 0.0, seed: int = 0, noise: float = 0.0
+) -> np.ndarray:
+    """Q_0 to Q_sweeps under Q_{k+1} = T_k Q_k, for any operator that the learner takes, compiled as there.
+
+    T averages the operator's target over the next state, with one β_k for the whole sweep. `noise` is the
+    standard deviation of an independent Gaussian estimation error on each entry of each sweep.
+    Several MDPs of one size give a leading axis, and each has its own β and noise.
+    """
+    mdps = [mdp] if isinstance(mdp, MDP) else list(mdp)
+    if len({(each.states, each.actions) for each in mdps}) != 1:
+        raise ValueError("give one MDP, or several with the same numbers of states and actions")
+    operator, rng = as_operator(operator), np.random.default_rng(whole("seed", seed, low=0))
+    shape = len(mdps), whole("sweeps", sweeps) + 1, mdps[0].states, mdps[0].actions
+    histories = rng.normal(0, noise, shape) if number("noise", noise, low=0) else np.zeros(shape)
+    histories[:, 0] = start
+    key = "sweep", Digest(operator.target).hex
+    sweep = compiling.once(key, lambda: compiling.kernel(_sweeps(compiling.fresh(operator.target, compiled=True))))
+    for each, history in zip(mdps, histories, strict=True):
+        betas = operator.betas.block(0, rng, shape[1] - 1)
+        sweep(history, betas, each.probabilities, each.next_states, each.rewards, _discounts(each))
+    return histories[0] if isinstance(mdp, MDP) else histories
