@@ -5,7 +5,6 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
-import gymnasium as gym
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -20,15 +19,16 @@ from rso.operators import Operator, Target, Transition
 
 
 def convolve(images: jax.Array, weight: jax.Array, stride: int) -> jax.Array:
-    (count, rows, columns, channels), size = images.shape, len(weight)
+    size, _, channels, filters = weight.shape
     if stride > 1 or channels > 16:
         layout = "NHWC", "HWIO", "NHWC"
         return jax.lax.conv_general_dilated(images, weight, (stride, stride), "VALID", dimension_numbers=layout)
     # XLA's convolution is slow on a few channels: as a matrix product, MinAtar's update takes a fifth less time.
-    places = np.lib.stride_tricks.sliding_window_view(np.arange(rows * columns).reshape(rows, columns), (size, size))
-    patches = images.reshape(count, -1, channels).at[:, places.ravel()].get(mode="promise_in_bounds")
-    outputs = patches.reshape(-1, size * size * channels) @ weight.reshape(size * size * channels, -1)
-    return outputs.reshape(count, *places.shape[:2], -1)
+    patches = images
+    for axis in (2, 1):
+        shifts = [jax.lax.slice_in_dim(patches, i, patches.shape[axis] - size + 1 + i, axis=axis) for i in range(size)]
+        patches = jnp.concatenate(shifts, axis=-1)
+    return (patches.reshape(-1, patches.shape[-1]) @ weight.reshape(-1, filters)).reshape(*patches.shape[:3], filters)
 
 
 class Network(eqx.Module):
@@ -162,12 +162,8 @@ def programs(
     return [compiled(start, 0), compiled(choose, weights.online, states[0]), learn]
 
 
-def state_shape(space: gym.Space[Any], stack: int) -> tuple[int, ...]:
-    return stack, *(space.shape or ())
-
-
-def check_network(settings: DDQNSettings, env: gym.Env[Any, Any], stack: int) -> None:
-    jax.eval_shape(partial(Network, settings, state_shape(env.observation_space, stack), 1), jax.random.key(0))
+def check_network(settings: DDQNSettings, env: Any, stack: int) -> None:
+    jax.eval_shape(partial(Network, settings, (stack, *env.observation_space.shape), 1), jax.random.key(0))
 
 
 class DDQN:
@@ -183,7 +179,7 @@ class DDQN:
         self.action = np.zeros((), np.int32)
         alpha = settings.epsilon if settings.alpha is None else settings.alpha
         rule = Rule(operator.target, alpha if variant == "expected" else 0.0)
-        shapes = state_shape(space, stack), self.frame.dtype, self.actions
+        shapes = (stack, *space.shape), self.frame.dtype, self.actions
         # A user's operator may read a global that has changed since it was last compiled.
         build = programs if is_ours(getattr(operator.target, "__module__", None)) else programs.__wrapped__
         start, self.choose, self.descend = build(settings, rule, *shapes)

@@ -27,11 +27,11 @@ log = logging.getLogger("rso")
 
 ATARI_STACK = 4
 VARIANTS = ("baseline", "expected", "surrogate")
-#: The paper's tasks. It gives no number of seeds for Atari; its intervals need more than one.
-PAPER_TRIALS = {
-    f"{task}-v5": 10 for task in ("Ant", "HalfCheetah", "Hopper", "Humanoid", "InvertedPendulum", "Walker2d")
-}
-PAPER_TRIALS |= {f"{game}NoFrameskip-v4": 3 for game in ("Breakout", "FishingDerby", "Frostbite", "Qbert", "Riverraid")}
+TASKS = ("Ant", "HalfCheetah", "Hopper", "Humanoid", "InvertedPendulum", "Walker2d")
+GAMES = ("Breakout", "FishingDerby", "Frostbite", "Qbert", "Riverraid")
+PAPER_SIZES = {f"{task}-v5": {"trials": 10, "steps": DDPGSettings.steps} for task in TASKS}
+# The number of seeds on Atari is not known.
+PAPER_SIZES |= {f"{game}NoFrameskip-v4": {"steps": DDQNSettings.steps} for game in GAMES}
 
 
 class DeepJob:
@@ -48,8 +48,8 @@ class DeepJob:
             "unit": "return", "lower_is_better": False, "settings": values,
             "changed": [name for name in values if name not in SIZES and values[name] != paper[name]],
         }  # fmt: skip
-        if environment.name in PAPER_TRIALS:
-            self.about["paper_size"] = {"trials": PAPER_TRIALS[environment.name], "steps": paper["steps"]}
+        if environment.name in PAPER_SIZES:
+            self.about["paper_size"] = PAPER_SIZES[environment.name]
 
         with self.make() as env:
             check_spaces(agent, env)
