@@ -30,7 +30,9 @@ def latex(frame: pd.DataFrame, caption: str) -> str:
     """A table for the booktabs package. Its index becomes the first columns."""
     flat = frame.reset_index()
     rows = [flat.columns, *flat.to_numpy()]
-    head, *body = (" & ".join(str(cell).translate(LATEX) for cell in row) + r" \\" for row in rows)
+    head, *body = (
+        " & ".join(("" if pd.isna(cell) else str(cell)).translate(LATEX) for cell in row) + r" \\" for row in rows
+    )
     columns = "l" * frame.index.nlevels + "r" * frame.shape[1]
     lines = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption.translate(LATEX)}}}"]
     lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]

@@ -5,13 +5,11 @@ environment, in papermill's syntax, so that no shell reads them.
 """
 
 import argparse
+import logging
 import os
-import platform
 import shlex
-import subprocess
 import sys
 import time
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +18,7 @@ import papermill
 import yaml
 
 from rso.parameters import unknown
+from rso.provenance import provenance
 
 NOTEBOOKS = Path("notebooks")
 #: A figure's target runs the cells with these tags before its own.
@@ -64,19 +63,11 @@ def accepted(path: Path, parameters: dict[str, Any], shared_with: list[str]) -> 
     return {name: value for name, value in parameters.items() if name in own}
 
 
-def provenance(seconds: float) -> dict[str, Any]:
-    commit = subprocess.run("git describe --always --dirty", shell=True, capture_output=True, text=True).stdout
-    libraries = {name: version(name) for name in ("rso", "numpy", "numba", "scipy", "gymnasium")}
-    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-    when = {"date": time.strftime("%Y-%m-%d"), "seconds": round(seconds)}
-    return {"commit": commit.strip(), "python": platform.python_version(), **libraries, "machine": machine, **when}
-
-
-def execute(target: str, folder: Path, cache: str, quick: bool, shared_with: list[str]) -> None:
+def execute(target: str, folder: Path, cache: str, quick: bool, train: bool, shared_with: list[str]) -> None:
     path = find(target)
     notebook = nbformat.read(path, 4)
     parameters = (notebook.metadata.get("quick", {}) if quick else {}) | accepted(path, given_parameters(), shared_with)
-    parameters = {"output": str(folder), "cache": cache} | parameters
+    parameters = {"output": str(folder), "cache": cache} | ({"train": True} if train else {}) | parameters
     items = {tag for cell in notebook.cells for tag in tags(cell)} - PREAMBLE
     if target != path.stem:
         notebook.cells = [cell for cell in notebook.cells if tags(cell) & (PREAMBLE | {target})]
@@ -85,15 +76,16 @@ def execute(target: str, folder: Path, cache: str, quick: bool, shared_with: lis
 
     # The kernel is this interpreter's, whatever else is registered as python3.
     os.environ["JUPYTER_PATH"], started = str(Path(sys.prefix, "share", "jupyter")), time.monotonic()
+    logging.getLogger("papermill").setLevel(logging.ERROR)  # it would repeat what the cells write
     print(f"{target}: running", flush=True)
     executed = papermill.execute_notebook(
         notebook, None, parameters, kernel_name="python3", progress_bar=False,
-        log_output=True, stderr_file=sys.stderr, shutdown_kernel="immediate", extra_arguments=["--log-level=ERROR"],
+        stderr_file=sys.stderr, shutdown_kernel="immediate", extra_arguments=["--log-level=ERROR"],
     )  # fmt: skip
     for cell in executed.cells:  # progress bars
         if "outputs" in cell:
             cell.outputs = [output for output in cell.outputs if "\r" not in output.get("text", "")]
-    executed.metadata["provenance"] = provenance(time.monotonic() - started)
+    executed.metadata["provenance"] = provenance() | {"seconds": round(time.monotonic() - started)}
     if target == path.stem:  # so that make runs the notebook again if a file of it goes missing
         files = " ".join(str(file) for item in items for file in folder.glob(f"*/{item}.*") if file.suffix != ".ipynb")
         result.with_suffix(".d").write_text(f"{result}: {files}\n{files}:\n" if files else "")
@@ -107,6 +99,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--cache", required=True)
     parser.add_argument("--quick", action="store_true", help="use the small sizes in the notebook's metadata")
+    parser.add_argument("--train", action="store_true", help="train the runs that the notebook summarises")
     parser.add_argument("--shared-with", nargs="*", default=[], help="other notebooks that get the same parameters")
     try:
         execute(**vars(parser.parse_args()))

@@ -35,9 +35,9 @@ def with_interval(frame: pd.DataFrame, column: str, digits: int = 1) -> pd.Serie
     return frame.apply(lambda row: plus_minus(row[column], row[f"{column}_high"], digits), axis=1)
 
 
-def readable(runs: Runs) -> pd.DataFrame:
+def readable(runs: Runs, compare: str | None = None) -> pd.DataFrame:
     """`runs.summary()` for the eye."""
-    summary = runs.summary()
+    summary = runs.summary(compare)
     table = pd.DataFrame({column: with_interval(summary, column) for column in ("train", "test", "difference")})
     if "published_test" in summary:
         table.insert(2, "published test", summary.published_test)

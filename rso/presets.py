@@ -54,13 +54,20 @@ PRESETS = {
     "acrobot": Preset(
         "Acrobot",
         "Acrobot-v1",
-        PERTURBED_LEARNER.changed(episodes=100_000, bins=(8, 8, 10, 10, 10, 10), score="steps_to_goal"),
+        PERTURBED_LEARNER.changed(
+            episodes=100_000, bins=(8, 8, 10, 10, 10, 10), test_policy="exploring", score="steps_to_goal"
+        ),
         assumed=True,
     ),
     "lunar_lander": Preset(
         "LunarLander",
         "LunarLander-v3",
-        PERTURBED_LEARNER.changed(episodes=12_000, bins=4, ranges=((-1, 1),) * 6 + (None, None), last_reward=-200),
+        PERTURBED_LEARNER.changed(
+            episodes=12_000,
+            bins=4,
+            ranges=((-2.4, 2.4), (-2.4, 2.4), (-2, 2), (-2, 2), (-1, 1), (-3.5, 3.5), None, None),
+            last_reward=-200,
+        ),
         assumed=True,
     ),
 }

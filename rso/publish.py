@@ -27,6 +27,9 @@ def publish(build: Path, names: list[str]) -> None:
         executed.touch()  # it is still up to date
     for kind, destination in (("figures", "figures"), ("tables", "tables"), ("results", "")):
         shutil.copytree(build / kind, RESULTS / destination, dirs_exist_ok=True)
+    for own in (build / "runs").glob("[!.]*"):
+        shutil.rmtree(RESULTS / "runs" / own.name, ignore_errors=True)
+        shutil.copytree(own, RESULTS / "runs" / own.name)
     record.write_text(json.dumps(provenance, indent=1, sort_keys=True) + "\n")
 
 

@@ -22,7 +22,7 @@ SCORES = ("train", "test", "steps", "diverged_at", "best_train", "best_test", "s
 
 
 class Runs:
-    def __init__(self, trials: list[Trial], retest: Callable[[dict[str, Any]], list[float]] | None = None) -> None:
+    def __init__(self, trials: list[Trial], retest: Callable[[dict[str, Any]], list[np.ndarray]] | None = None) -> None:
         self.trials, self._retest, self.about = trials, retest, trials[0].about
         self._by_method: dict[str, dict[int, Trial]] = {}
         for trial in trials:
@@ -76,11 +76,11 @@ class Runs:
         scores = published.test_scores(self.about["problem"])
         return summary.assign(published_test=scores) if len(scores) else summary
 
-    def _curve(self, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+    def _curve(self, trial: Trial, field: str) -> tuple[np.ndarray, np.ndarray]:
         record = trial.record
-        if "period_scores" in record:
-            scores = record["period_scores"]
-            return np.arange(1, len(scores) + 1) * (self._size["steps"] // len(scores)), scores
+        if field in record:
+            count = len(record[field])
+            return np.arange(1, count + 1) * self._size["steps"] // count, record[field]
         totals, window = np.concatenate([[0], np.cumsum(record["scores"], dtype=float)]), int(record["window"])
         ends = np.unique(np.linspace(window, len(totals) - 1, CURVE_POINTS).round().astype(int))
         return ends, (totals[ends] - totals[ends - window]) / window
@@ -88,9 +88,19 @@ class Runs:
     @cached_property
     def curves(self) -> pd.DataFrame:
         """The moving mean of the training score, averaged over trials, with its 95% interval."""
+        return self._curves("period_scores")
+
+    @cached_property
+    def test_curves(self) -> pd.DataFrame:
+        """The same for a deep agent's evaluations."""
+        if "period_test_scores" not in self.trials[0].record:
+            raise ValueError("a tabular trial is tested once, at its end, so it has no test curve")
+        return self._curves("period_test_scores")
+
+    def _curves(self, field: str) -> pd.DataFrame:
         frames = []
         for method, trials in self._by_method.items():
-            places, scores = zip(*map(self._curve, trials.values()), strict=True)
+            places, scores = zip(*(self._curve(trial, field) for trial in trials.values()), strict=True)
             columns = dict(zip(("score", "low", "high"), stats.mean_interval(scores), strict=True))
             axis = "step" if self._size["steps"] else "episode"
             frames.append(pd.DataFrame({"method": method, axis: places[0], **columns, "n": len(scores)}))
@@ -107,6 +117,8 @@ class Runs:
         `table="visits"` gives the number of updates of each entry, and `"expected_q"` Surrogate's other table.
         """
         rows = self.trial(method, trial).table
+        if not rows.dtype.names:
+            raise ValueError("a deep agent has no table")
         table = choice("table", table, (rows.dtype.names or ())[1:])
         shape = (*self.about["bins"], self.about["actions"])
         dense = np.full(shape, 0.0 if table == "visits" else self.about["settings"]["initial_q"])
@@ -159,10 +171,14 @@ class Runs:
         return self._frame(counts)
 
     def retest(self, **settings: Any) -> pd.DataFrame:
-        """`scores`, with the learned tables tested again under other settings, such as `simulator="gymnasium"`."""
+        """`scores`, with the learned tables tested again under other settings, such as `simulator="gymnasium"`.
+
+        `test_spread` is the standard deviation of a trial's test episodes.
+        """
         if not self._retest:
-            raise ValueError("results that were loaded from files hold no simulator: call rso.run to test them again")
-        return self.scores.assign(test=self._retest(settings))
+            raise ValueError("only the tabular results of a call to rso.run can be tested again")
+        episodes = pd.DataFrame(self._retest(settings))
+        return self.scores.assign(test=episodes.mean(axis=1), test_spread=episodes.std(axis=1, ddof=0))
 
     def save(self, folder: str | Path) -> None:
         """Write the trials to a folder of their own, for `rso.load`."""

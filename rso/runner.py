@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -90,7 +91,7 @@ def collect(jobs: Sequence[Job], trials: int, seed: int, n_jobs: int, folder: Pa
         for job in jobs:
             path = store.location(folder, job.about, job.key, seed, trial) if folder and job.key else None
             if path and job.key and (stored := store.find(path, job.key, seed, trial)):
-                found[job, trial] = stored
+                found[job, trial] = replace(stored, about=stored.about | job.about)  # labels aren't in the key
             else:
                 missing.append((job, trial, path))
     if missing:
@@ -108,7 +109,7 @@ def collect(jobs: Sequence[Job], trials: int, seed: int, n_jobs: int, folder: Pa
     return [found[job, trial] for job in jobs for trial in range(trials)]
 
 
-def retest(jobs: Sequence[tabular.TabularJob], trials: list[Trial], n_jobs: int) -> list[float]:
+def retest(jobs: Sequence[tabular.TabularJob], trials: list[Trial], n_jobs: int) -> list[np.ndarray]:
     if list(jobs[0].about["bins"]) != list(trials[0].about["bins"]):
         raise ValueError("a learned table can't be tested on other bins")
     by_name = {job.name: job for job in jobs}
@@ -119,4 +120,4 @@ def retest(jobs: Sequence[tabular.TabularJob], trials: list[Trial], n_jobs: int)
     for job in jobs:
         job.prepare(("test",))
     with completed(tasks, "testing", n_jobs, jobs[0].threads, set().union(*(job.homes for job in jobs))) as results:
-        return [score for _, score in sorted(results)]
+        return [scores for _, scores in sorted(results)]

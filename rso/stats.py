@@ -1,12 +1,13 @@
 """Statistics with the trial as the unit. Episodes of one trial share a table, so they are not independent."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-LEVEL = 0.95
+LEVEL, RESAMPLES = 0.95, 5_000
 
 
 def mean_interval(values: Any, level: float = LEVEL) -> tuple[Any, Any, Any]:
@@ -39,10 +40,33 @@ def paired_differences(differences: dict[Any, Any]) -> pd.DataFrame:
     return pd.DataFrame([rows[name] for name in differences], pd.Index(list(differences)), columns, dtype=float)
 
 
-def probability_of_improvement(scores: Any, baseline: Any, lower_is_better: bool = False) -> float:
-    """The chance that a random trial beats a random trial of the baseline, with ties as half (Agarwal et al. 2021)."""
-    higher = stats.mannwhitneyu(scores, baseline, method="asymptotic").statistic / (len(scores) * len(baseline))
-    return float(1 - higher if lower_is_better else higher)
+def probability_of_improvement(scores: Any, baseline: Any, lower_is_better: bool = False) -> Any:
+    """The chance that a random trial beats a random trial of the baseline, with ties as half (Agarwal et al. 2021).
+
+    Trials are along the last axis.
+    """
+    count, others = np.shape(scores)[-1], np.shape(baseline)[-1]
+    ranks = stats.rankdata(np.concatenate([scores, baseline], axis=-1), axis=-1)[..., :count]
+    higher = (ranks.mean(axis=-1) - (count + 1) / 2) / others
+    return 1 - higher if lower_is_better else higher
+
+
+def mean_improvement(scores: list[np.ndarray], baseline: list[np.ndarray]) -> Any:
+    return np.mean([probability_of_improvement(*pair) for pair in zip(scores, baseline, strict=True)], axis=0)
+
+
+def interquartile_mean(scores: list[np.ndarray]) -> Any:
+    """The mean of the middle half of all trials of all tasks."""
+    return stats.trim_mean(np.concatenate(scores, axis=-1), 0.25, axis=-1)
+
+
+def stratified(statistic: Callable[..., Any], *methods: list[np.ndarray]) -> tuple[float, float, float]:
+    """A statistic of each method's scores by task, and its percentile interval, resampling trials within each task."""
+    rng = np.random.default_rng(0)
+    resampled = ([rng.choice(task, (RESAMPLES, len(task))) for task in tasks] for tasks in methods)
+    low, high = np.quantile(statistic(*resampled), [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    enough = all(len(task) > 1 for tasks in methods for task in tasks)
+    return float(statistic(*methods)), *((low, high) if enough else (np.nan, np.nan))
 
 
 def summarise(scores: pd.DataFrame, compare: str, lower_is_better: bool) -> pd.DataFrame:

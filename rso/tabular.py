@@ -20,7 +20,7 @@ from rso.operators import Target, Transition, bellman, consistent, robust
 from rso.plans import testing_plan, training_plan
 from rso.problems import Problem
 from rso.protocol import Protocol
-from rso.trial import TRAINING, Loops, Recipe, mean
+from rso.trial import TRAINING, Loops, Recipe
 
 log = logging.getLogger("rso")
 
@@ -105,7 +105,7 @@ class TabularJob:
             functions = simulator.reset, simulator.step, simulator.observe, simulator.ending, simulator.actions
             physics, update = Digest((learner.build, functions, numba)), Digest((self.agent, self.target))
             self.physics_key, self.update_key = physics.hex, update.hex
-            whole = Digest((physics.hex, update.hex, self.phases, self.recipe, self.about))
+            whole = Digest((physics.hex, update.hex, self.phases, self.recipe))
             self.key, self.homes = whole.hex, physics.homes | update.homes | whole.homes
         except (Undigestable, RecursionError) as reason:
             log.warning(f"{method.name} on {problem.name} is computed afresh and not stored: {reason}")
@@ -152,13 +152,13 @@ class TabularJob:
     def run(self, seed: int, trial: int, cancelled: Callable[[], bool]) -> tuple[dict[str, Any], np.ndarray]:
         return self.recipe.run(self.loops(cancelled), seed, trial)
 
-    def test(self, seed: int, trial: int, table: np.ndarray, diverged: bool, cancelled: Callable[[], bool]) -> float:
-        """The test score, under this job's settings, of a table that was learned before."""
+    def test(self, seed: int, trial: int, table: np.ndarray, diverged: bool, cancelled: Callable[[], bool]) -> Any:
+        """The test episodes' scores, under this job's settings, of a table that was learned before."""
         recipe = self.recipe
         model = recipe.simulator.create(**recipe.options)
         played, _, _ = recipe.test(self.loops(cancelled), model, recipe.new_table(), table, diverged, seed, trial)
         recipe.simulator.close(model)
-        return mean(recipe.scores(played))
+        return recipe.scores(played)
 
 
 def jobs(problem: Any, names: Any, settings: dict[str, Any]) -> list[TabularJob]:

@@ -93,7 +93,8 @@ def naive(problem, method):
 )
 def test_the_learner_agrees_with_a_naive_one(problem, method):
     table, training, testing = naive(problem, method)
-    runs = rso.run(problem, method, trials=1, episodes=EPISODES, test_episodes=TESTS, window=50)
+    greedy = {"test_policy": "greedy"} if problem == "acrobot" else {}
+    runs = rso.run(problem, method, trials=1, episodes=EPISODES, test_episodes=TESTS, window=50, **greedy)
     np.testing.assert_allclose(runs.q(method), table, rtol=1e-12)
     assert runs.trial(method).record["scores"].tolist() == training
     expected = [np.mean(training[-50:]), np.mean(testing), sum(training + testing)]

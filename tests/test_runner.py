@@ -99,10 +99,9 @@ def test_a_killed_run_resumes_to_the_same_bits(tmp_path, computed):
 def test_ctrl_c_stops_trials_that_would_run_for_hours(tmp_path, simulator):
 
     script = (
-        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
-        f"rso.run('mountain_car', 'bellman', trials=2, episodes=2, test_episodes=0, simulator='{simulator}', cache=cache); "
-        f"rso.run('mountain_car', 'bellman', trials=4, episodes=10**7, max_steps=10**5, learning_rate=0, "
-        f"simulator='{simulator}', cache=cache, n_jobs=2)"
+        "import functools, signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        f"run = functools.partial(rso.run, 'mountain_car', 'bellman', simulator='{simulator}', cache=cache, n_jobs=2); "
+        "run(trials=2, episodes=2, test_episodes=0); run(trials=4, episodes=10**7, max_steps=10**5, learning_rate=0)"
     )
     process = start(script, tmp_path, 2)
     time.sleep(1)
@@ -128,7 +127,7 @@ def test_a_small_or_changed_run_says_so():
 
 def test_retest_repeats_the_test_or_changes_it():
     runs = rso.run("cart_pole", METHODS[:2], trials=2, **SMALL)
-    assert runs.retest().equals(runs.scores)
+    assert runs.retest().drop(columns="test_spread").equals(runs.scores)
     assert runs.retest(max_steps=3).test.tolist() == [3] * 4
 
 

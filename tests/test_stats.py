@@ -43,3 +43,11 @@ def test_curves_are_moving_means_that_end_at_the_train_score():
     episodes = pd.DataFrame([trial.record["scores"] for trial in runs.trials]).T
     np.testing.assert_allclose(runs.curves.score, episodes.rolling(30).mean().mean(axis=1).dropna())
     assert runs.curves.score.iloc[-1] == pytest.approx(runs.scores.train.mean())
+
+
+def test_interquartile_mean_and_stratified_interval():
+    assert stats.interquartile_mean([np.array([-100, 1, 2, 3]), np.array([4, 0, 5, 100])]) == 2.5
+    # Tasks differ but trials don't, so resampling within tasks changes nothing.
+    assert stats.stratified(stats.interquartile_mean, [np.zeros(4), np.ones(4)]) == (0.5, 0.5, 0.5)
+    scores, baseline = [np.array([1, 3]), np.array([5, 6])], [np.array([1, 2]), np.array([0, 0])]
+    assert stats.stratified(stats.mean_improvement, scores, baseline) == ((2.5 / 4 + 1) / 2, 0.5, 1)

@@ -1,0 +1,112 @@
+# `make help` lists the targets.
+
+NOTEBOOKS := mountain_car cart_pole acrobot lunar_lander lu_tables cliff_walking rso_theory exploration_theory \
+             atari mujoco
+# Studies that take their own target, outside `make all`.
+STUDIES := protocols
+ITEMS := lu-figure1a lu-figure1b lu-figure2a lu-figure2b lu-figure3 lu-figure4 lu-figure5 lu-table1 lu-table2 \
+         shani-figure1 shani-figure2 shani-figure3 shani-figure4 shani-table1 shani-table2
+
+BUILD := build
+SOURCES := $(shell find rso data/published -name '*.py' -o -name '*.csv')
+export PARAMS
+
+# An active conda environment that holds this package is used as it is; otherwise make builds .venv.
+ifneq ($(shell ls "$$CONDA_PREFIX"/conda-meta/history "$$CONDA_PREFIX"/lib/python*/site-packages/rso-*/METADATA >/dev/null 2>&1 && echo yes),)
+PYTHON := "$(CONDA_PREFIX)/bin/python"
+DEEP := conda-deep
+else
+PYTHON := .venv/bin/python
+ENVIRONMENT := .venv/installed
+DEEP := .venv/installed-deep
+endif
+INSTALL = $(PYTHON) -m pip install --quiet --constraint requirements.lock --editable
+EXECUTE = $(PYTHON) -m rso.make --cache $(BUILD)/trials
+
+# A run with parameters has a folder of its own and is never up to date, so it can't pass for the full one.
+ifeq ($(strip $(PARAMS)),)
+OUTPUT := $(BUILD)
+else
+OUTPUT := $(BUILD)/custom
+ALWAYS := always
+endif
+
+.PHONY: all quick test check bench lab publish clean help always conda-deep atari-train mujoco-train $(NOTEBOOKS) $(STUDIES) $(ITEMS)
+.DELETE_ON_ERROR:
+
+all: $(NOTEBOOKS) ## every figure and table at the papers' size, into build/
+
+quick: $(NOTEBOOKS:%=quick-%) $(STUDIES:%=quick-%) ## every notebook at a small size, into build/quick/
+
+all quick: SHARED := --shared-with $(NOTEBOOKS)
+
+$(NOTEBOOKS) $(STUDIES): %: $(OUTPUT)/notebooks/%.ipynb
+
+$(OUTPUT)/notebooks/%.ipynb: notebooks/%.ipynb $(SOURCES) $(ENVIRONMENT) $(ALWAYS)
+	@$(EXECUTE) $* $(OUTPUT) $(SHARED)
+
+quick-%: $(DEEP) always
+	@$(EXECUTE) $* $(BUILD)/quick --quick $(SHARED)
+
+$(ITEMS): $(ENVIRONMENT)
+	@$(EXECUTE) $@ $(OUTPUT)
+
+# The summaries read runs, which are the recorded ones until the user trains their own.
+$(OUTPUT)/notebooks/atari.ipynb $(OUTPUT)/notebooks/mujoco.ipynb: $(wildcard data/results/runs/*/*.json build/runs build/runs/*/*.json)
+
+atari-train: $(DEEP) ## train DDQN on Atari and MinAtar at the recorded budget; the summary then shows these runs
+mujoco-train: $(DEEP) ## the same for DDPG on MuJoCo
+atari-train mujoco-train:
+	@$(EXECUTE) $(@:-train=) $(OUTPUT) --train
+
+test: $(DEEP) ## the tests, which also execute every notebook at a small size
+	$(PYTHON) -m pytest
+
+check: $(DEEP) ## ruff and mypy
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy rso
+
+bench: $(DEEP) $(BUILD)/peers/installed ## our speed beside the peers'; run it on an idle machine
+	$(PYTHON) benchmarks/compare.py $(BUILD)/peers/bin/python $(CASES)
+
+lab: $(ENVIRONMENT) ## open the notebooks in JupyterLab
+	$(PYTHON) -m jupyterlab notebooks
+
+PUBLISHED = $(NOTEBOOKS) $(foreach name,$(STUDIES),$(if $(wildcard $(BUILD)/notebooks/$(name).ipynb),$(name)))
+ifeq ($(OUTPUT),$(BUILD))
+publish: $(PUBLISHED) ## copy a full run, and any study that has run, into notebooks/ and data/results/
+	$(PYTHON) -m rso.publish $(BUILD) $(PUBLISHED)
+else
+publish:
+	$(error only a full run is published: leave out PARAMS)
+endif
+
+clean: ## remove what was built, but keep the stored trials
+	rm -rf $(addprefix $(BUILD)/,notebooks figures tables results quick custom lab)
+
+help: ## this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
+	@printf '\nOne notebook:\n  %s\nOne figure or table:\n  %s\n' "$(NOTEBOOKS) $(STUDIES)" "$(ITEMS)" | fold -s -w 100
+	@printf '\nOther parameters, into build/custom/:\n  make mountain_car PARAMS="-p trials 5"\n'
+
+.venv/installed: pyproject.toml requirements.lock
+	@python3 -c 'import sys; sys.exit("rso needs Python 3.11 or later" if sys.version_info < (3, 11) else 0)'
+	test -x $(PYTHON) || python3 -m venv .venv
+	$(INSTALL) '.[dev]'
+	touch $@
+
+.venv/installed-deep: .venv/installed
+	$(INSTALL) '.[deep]'
+	touch $@
+
+conda-deep:
+	@$(PYTHON) -m pip show --quiet equinox 2>/dev/null || $(INSTALL) '.[deep]'
+
+$(BUILD)/peers/installed: pyproject.toml
+	python3 -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --upgrade pip
+	$(@D)/bin/python -m pip install --quiet --group peers
+	touch $@
+
+-include $(wildcard $(OUTPUT)/notebooks/*.d)

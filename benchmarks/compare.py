@@ -1,0 +1,76 @@
+"""`make bench`: ours and the peers' speed in one run, one after another, each on the same single core.
+
+compare.py PEERS_PYTHON [tabular] [deep] prints Markdown tables.
+"""
+
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+HERE = Path(__file__).parent
+PEERS = sys.argv[1]
+
+
+@cache
+def measure(script, *arguments, pinned=True):
+    def pin():
+        if pinned and hasattr(os, "sched_setaffinity"):
+            os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+    command = [sys.executable if script == "ours" else PEERS, HERE / f"{script}.py", *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=pin)
+    if result.returncode:
+        sys.exit(result.stderr)
+    return float(result.stdout.split()[-1])
+
+
+def row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def table(*heads):
+    print()
+    row(*heads)
+    row(*["---"] * len(heads))
+
+
+def tabular():
+    table("million steps/s", "rso", "peer", "ratio", "two cores / one", "ratio to a Python loop")
+    for case in ("mountain_car", "cart_pole", "acrobot", "lunar_lander"):
+        ours, peer, both = measure("ours", case), measure("peers", case), measure("ours", case, "2", pinned=False)
+        plain = measure("ours", f"python_{case}")
+        row(
+            case,
+            f"{ours / 1e6:.1f}",
+            f"{peer / 1e6:.3g}",
+            f"{ours / peer:.1f}",
+            f"{both / ours:.2f}",
+            f"{ours / plain:.0f}",
+        )
+    cases = {"lander_random": "lunar_lander", "lander_pilot": "lunar_lander"}
+    for case in (*cases, "bellman", "expected", "surrogate"):
+        ours, peer = measure("ours", case), measure("peers", cases.get(case, case))
+        row(
+            case if case in cases else f"cliff, {case}",
+            f"{ours / 1e6:.1f}",
+            f"{peer / 1e6:.3g}",
+            f"{ours / peer:.1f}",
+            "",
+            "",
+        )
+    table("wait", "seconds")
+    for case in ("first_plot", "ctrl_c"):
+        row(case, f"{measure('ours', case, pinned=False):.1f}")
+
+
+def deep():
+    table("steps/s", "rso", "SBX", "ratio", "Stable-Baselines3", "ratio")
+    for case in ("half_cheetah", "minatar", "atari"):
+        ours, peers = measure("ours", case), [measure("deep_peers", f"{name}_{case}") for name in ("sbx", "sb3")]
+        row(case, f"{ours:,.0f}", *(text for peer in peers for text in (f"{peer:,.0f}", f"{ours / peer:.1f}")))
+
+
+for group in sys.argv[2:] or ("tabular", "deep"):
+    {"tabular": tabular, "deep": deep}[group]()

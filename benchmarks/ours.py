@@ -1,0 +1,127 @@
+"""Our side of each benchmark: ours.py CASE [CORES] prints one number. Rates leave out compilation, as the peers' do."""
+
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+
+import gymnasium as gym
+import numba
+import numpy as np
+from jupyter_client.manager import run_kernel
+
+import rso
+from rso.envs import lunar_lander as lander
+from rso.grid import Grid
+from rso.presets import PRESETS
+
+#: Trials for each core: a few seconds of each problem at the paper's size.
+TRIALS = {"mountain_car": 30, "cart_pole": 200, "acrobot": 3, "lunar_lander": 8}
+CLIFF = rso.MDP.from_grid(("." * 12 + "\n") * 3 + "S" + "C" * 10 + "G")
+#: The networks, batches and update ratios of deep_peers.py.
+DQN = {"agent": "ddqn", "learning_starts": 100, "epsilon_steps": 0, "max_steps": 200}
+DEEP = {
+    "half_cheetah": ("HalfCheetah-v5", {"agent": "ddpg", "steps": 20_000}),
+    "minatar": ("MinAtar/Breakout-v0", DQN | {"steps": 10_000}),
+    "atari": ("BreakoutNoFrameskip-v4", DQN | {"steps": 3_000}),
+}
+
+
+def through_run(problem, method, trials, cores, **settings):
+    """Steps per second of wall time, with the checks, the test phase and the store."""
+    rso.run(problem, method, trials=1, cache=None, **settings | {"steps" if "steps" in settings else "episodes": 50})
+    with tempfile.TemporaryDirectory() as cache:
+        start = time.perf_counter()
+        runs = rso.run(problem, method, trials=trials * cores, seed=1, n_jobs=cores, cache=cache, **settings)
+        return runs.scores.steps.sum() / (time.perf_counter() - start)
+
+
+def deep(case):
+    problem, settings = DEEP[case]
+    runs = rso.run(problem, "baseline", trials=1, n_jobs=1, cache=None, evaluations=1, test_episodes=1, **settings)
+    return settings["steps"] / runs.scores.seconds[0]
+
+
+@numba.njit
+def fly(world, rng, episodes, piloted):
+    steps = 0
+    for _ in range(episodes):
+        state = lander.reset(world, rng)
+        for _ in range(200):
+            action = lander.pilot(state) if piloted else int(4 * rng.random())
+            state, _, terminated, _ = lander.step(world, state, action, rng)
+            steps += 1
+            if terminated:
+                break
+    return steps
+
+
+def bare_lander(piloted):
+    world, rng = lander.new_world(), np.random.default_rng(0)
+    fly(world, rng, 1, piloted)
+    start = time.perf_counter()
+    return fly(world, rng, 20_000, piloted) / (time.perf_counter() - start)
+
+
+def python_loop(problem, steps=30_000):
+    """ε-greedy Q-learning with NumPy on Gymnasium: the kind of script that the paper ran."""
+    preset, rng = PRESETS[problem], np.random.default_rng(0)
+    env = gym.make(preset.original, max_episode_steps=200)
+    grid = Grid.over(rso.envs.load(problem).dimensions, preset.protocol.bins, preset.protocol.ranges)
+    low, scale, bins = np.transpose(grid.axes)
+    q = np.zeros((*grid.bins, env.action_space.n))
+
+    def cell(observation):
+        return tuple(np.clip((observation - low) * scale, 0, bins - 1).astype(int))
+
+    state, start = cell(env.reset(seed=0)[0]), time.perf_counter()
+    for _ in range(steps):
+        row = q[state]
+        action = int(rng.integers(len(row)) if rng.random() < 0.1 else row.argmax())
+        observation, reward, terminated, truncated, _ = env.step(action)
+        state = cell(observation)
+        target = reward + 0.9 * q[state].max() - rng.uniform(0, 2) * (row.max() - row[action])
+        row[action] += 0.5 * (target - row[action])
+        if terminated or truncated:
+            state = cell(env.reset()[0])
+    return steps / (time.perf_counter() - start)
+
+
+def first_plot():
+    """Seconds from starting a kernel to the picture of a small run of three operators."""
+    code = "import rso; rso.run('mountain_car', rso.PAPER_METHODS[:3], trials=5, episodes=2000, cache=None).plot()"
+    start, outputs = time.perf_counter(), []
+    with run_kernel() as client:
+        client.execute_interactive(code, output_hook=outputs.append)
+        assert any("image/png" in output["content"].get("data", {}) for output in outputs)
+        return time.perf_counter() - start
+
+
+def ctrl_c():
+    """Seconds from Ctrl-C, in the middle of Acrobot's trials, to the end of the process."""
+    code = "import rso; run = lambda **k: rso.run('acrobot', 'bellman', cache=None, **k); run(episodes=1, trials=1)"
+    code += "; import signal; signal.signal(signal.SIGINT, signal.default_int_handler); print(flush=True); run()"
+    process = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    process.stdout.readline()
+    time.sleep(0.7)
+    start = time.perf_counter()
+    process.send_signal(signal.SIGINT)
+    process.wait()
+    return time.perf_counter() - start
+
+
+def measure(case, cores="1"):
+    if case in TRIALS:
+        return through_run(case, "uniform_0_2", TRIALS[case], int(cores))
+    if case in ("bellman", "expected", "surrogate"):
+        return through_run(CLIFF, case, 300, int(cores), steps=500_000, epsilon=0.3, test_episodes=0)
+    if case.startswith("python_"):
+        return python_loop(case.removeprefix("python_"))
+    if case.startswith("lander_"):
+        return bare_lander(case == "lander_pilot")
+    return deep(case) if case in DEEP else {"first_plot": first_plot, "ctrl_c": ctrl_c}[case]()
+
+
+if __name__ == "__main__":
+    print(measure(*sys.argv[1:]))

@@ -1,0 +1,22 @@
+"""Where and when a result was computed."""
+
+import os
+import platform
+import subprocess
+import time
+from importlib.metadata import distributions
+from typing import Any
+
+from rso.paths import ROOT
+
+LIBRARIES = ("rso", "numpy", "numba", "scipy", "gymnasium", "jax", "mujoco", "ale-py")
+
+
+def provenance() -> dict[str, Any]:
+    git = subprocess.run("git describe --always --dirty", shell=True, capture_output=True, text=True, cwd=ROOT)
+    return {
+        "commit": git.stdout.strip(),
+        "date": time.strftime("%Y-%m-%d"),
+        "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
+        "python": platform.python_version(),
+    } | {name: found.version for name in LIBRARIES for found in distributions(name=name)}

@@ -1,0 +1,111 @@
+"""Tables and curves over several tasks, for the notebooks on the deep agents."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rso import plots, stats
+from rso.notebook import plus_minus
+from rso.results import Runs
+from rso.style import label
+
+Experiments = Mapping[str, Runs]
+
+
+def short(task: str) -> str:
+    """A task's name in the paper's tables."""
+    return task.partition("-")[0].removesuffix("NoFrameskip")
+
+
+def size(runs: Runs) -> str:
+    return runs.budget.partition(";")[0]
+
+
+def digits(value: float) -> int:
+    return 0 if abs(value) >= 100 else 1
+
+
+def beside_paper(experiments: Experiments, paper: pd.DataFrame | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Final and best scores by task, phase and method, for the eye and as numbers."""
+    rows = []
+    for task, runs in experiments.items():
+        for phase in ("train", "test"):
+            for method, scores in runs.scores.groupby("method", sort=False):
+                row = {"task": short(task), "phase": phase, "method": method, "size": size(runs), "budget": runs.budget}
+                for name, column in (("final", phase), ("best", f"best_{phase}")):
+                    row |= zip((name, f"{name}_low", f"{name}_high"), stats.mean_interval(scores[column]), strict=True)
+                rows.append(row | {"diverged": scores.diverged.sum()})
+    data = pd.DataFrame(rows)
+    columns = {"final": ("final", "final_high"), "best": ("best", "best_high")}
+    if paper is not None:
+        data = data.merge(paper.rename(columns={"score": "published", "plus_minus": "published_error"}), how="left")
+        columns = {"published, full budget": ("published", "published_high")} | columns
+        data["published_high"] = data.published + data.pop("published_error")
+    shown = data.assign(method=data.method.map(lambda name: label(str(name)))).set_index(
+        ["task", "size", "phase", "method"]
+    )
+    cells = {
+        name: [plus_minus(mean, high, digits(mean)) for mean, high in shown[list(pair)].to_numpy()]
+        for name, pair in columns.items()
+    }
+    return shown[[]].assign(**cells, diverged=shown.diverged), data.drop(columns="size")
+
+
+def curves(experiments: Experiments) -> Figure:
+    """A row for each task: training on the left and tests on the right."""
+    figure, axes = plots.panels(len(experiments), 2, (11, 0.9 + 2.2 * len(experiments)), squeeze=False, sharey="row")
+    for row, runs in zip(axes, experiments.values(), strict=True):
+        for ax, frame, phase in zip(row, (runs.curves, runs.test_curves), ("training", "test"), strict=True):
+            lines = plots.bands(ax, frame, "step")
+            ax.set_title(f"{short(runs.about['title'])}, {phase}: {size(runs)}", fontsize="medium", loc="left")
+        row[0].set_ylabel("return (higher is better)")
+    note = "bands: 95% interval over trials, where there are several" + "; REDUCED BUDGET" * runs.reduced
+    figure.legend(handles=lines, title=note, loc="outside lower center", ncols=len(lines), frameon=False)
+    return figure
+
+
+def costs(experiments: Experiments) -> pd.DataFrame:
+    """CPU milliseconds for each training step, simulator included, by task and agent."""
+    return (
+        pd.DataFrame(
+            {
+                short(task): 1_000
+                * runs.scores.groupby("method", sort=False).seconds.mean()
+                / runs.about["settings"]["steps"]
+                for task, runs in experiments.items()
+            }
+        )
+        .T.drop(columns="random", errors="ignore")
+        .rename_axis(index="task", columns=None)
+    )
+
+
+def across_tasks(experiments: Experiments, column: str, top: Mapping[str, float]) -> pd.DataFrame:
+    """Each agent's interquartile mean, where random play is 0 and `top` is 1, and its chance to beat the baseline."""
+    scores: dict[str, list[np.ndarray]] = {}
+    for task, runs in experiments.items():
+        own = {str(method): group[column].to_numpy() for method, group in runs.scores.groupby("method", sort=False)}
+        floor = own.pop("random").mean()
+        for method, values in own.items():
+            scores.setdefault(method, []).append((values - floor) / (top[short(task)] - floor))
+    rows = {}
+    for method, values in scores.items():
+        rows[method] = [*stats.stratified(stats.interquartile_mean, values), *[np.nan] * 3]
+        if method != "baseline":
+            rows[method][3:] = stats.stratified(stats.mean_improvement, values, scores["baseline"])
+    names = [f"{name}{end}" for name in ("iqm", "improvement") for end in ("", "_low", "_high")]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=names)
+
+
+def bracketed(phases: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """`across_tasks` for each phase, for the eye."""
+    frame = pd.concat(phases, names=["phase", "method"]).rename(index=label)
+
+    def cell(value: float, low: float, high: float) -> str:
+        return "" if np.isnan(value) else f"{value:.2f}" + ("" if np.isnan(low) else f" ({low:.2f} to {high:.2f})")
+
+    names = {"interquartile mean": "iqm", "P(beats the baseline)": "improvement"}
+    cells = {title: [cell(*row) for row in frame.filter(like=name).to_numpy()] for title, name in names.items()}
+    return pd.DataFrame(cells, frame.index)
