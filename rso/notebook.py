@@ -73,13 +73,13 @@ def score_table(experiments: Sequence[Runs], phase: str) -> tuple[pd.DataFrame, 
         frame = frame.assign(published=values if phase == "test" else np.nan, published_place=places)
         frames.append(frame.assign(problem=problem, budget=runs.budget).reset_index())
         arrow = "↓" if runs.about["lower_is_better"] else "↑"
-        marks = frame.published_place.map({"best": " *", "next": " +"}).fillna("").astype(str)
+        marks = frame.published_place.map({"best": " (P1)", "next": " (P2)"}).fillna("").astype(str)
         columns[f"{title} {arrow}"] = with_interval(frame, phase) + marks
         if frame.published.notna().any():
             columns[f"{title}, published"] = frame.published.map(lambda value: plus_minus(value, np.nan))
     data = pd.concat(frames)
     caption = (
-        f"Mean {phase} score with its 95% interval over trials; the arrow points to better. * marks the methods "
-        f"that the paper's text calls best, and + those that it puts next. {data.diverged.sum()} trials diverged. "
+        f"Mean {phase} score with its 95% interval over trials; the arrow points to better. P1 marks the methods "
+        f"that the paper's text calls best, and P2 those that it puts next. {data.diverged.sum()} trials diverged. "
     ) + " ".join(f"{runs.about['title']}: {runs.budget}." for runs in experiments)
     return pd.DataFrame(columns).rename(index=label), caption, data.set_index("problem").reset_index()

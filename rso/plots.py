@@ -43,6 +43,7 @@ def bands(ax: Axes, curves: pd.DataFrame, x: str, styles: dict[str, Look] | None
         lines += ax.plot(curve[x], curve.score, label=label, color=colour, linestyle=line, marker=marker, linewidth=1.6)
         ax.fill_between(curve[x], curve.low, curve.high, color=colour, alpha=0.13, linewidth=0)
     ax.set_xlabel(x)
+    ax.locator_params(axis="x", nbins=5)
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     return lines
 

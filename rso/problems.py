@@ -20,6 +20,8 @@ from rso.protocol import SCORES, Protocol
 
 #: For environments that declare no limit, where a poor policy would never end its episode.
 DEFAULT_MAX_STEPS = 1_000
+#: The compiled loop unrolls a row of the table, so a longer one would take minutes to compile.
+MAX_COMPILED_ACTIONS = 100
 #: Gymnasium environments that our simulators match step by step, and so can stand in for.
 TWINS = {
     "MountainCar-v0": "mountain_car",
@@ -87,7 +89,8 @@ def resolve(problem: Any, settings: dict[str, Any]) -> Problem:
         name = problem.strip()
         simulator, limit = _registered_simulator(name, protocol)
     elif isinstance(problem, MDP):
-        name, simulator = problem.name, replace(finite.simulator(problem), compiled=protocol.simulator == "compiled")
+        compiled = protocol.simulator == "compiled" and problem.actions <= MAX_COMPILED_ACTIONS
+        name, simulator = problem.name, replace(finite.simulator(problem), compiled=compiled)
         if protocol.bins:  # neighbouring states share a row of the table
             simulator, protocol = (
                 replace(simulator, observe=finite.as_number),
