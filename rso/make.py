@@ -45,7 +45,7 @@ def given_parameters() -> dict[str, Any]:
     parser.add_argument("-y", action="append", default=[], metavar="YAML")
     parser.add_argument("-f", action="append", default=[], metavar="FILE", type=Path)
     arguments = parser.parse_args(shlex.split(os.environ.get("PARAMS", "")))
-    parameters = {}
+    parameters: dict[str, Any] = {}
     for document in [*(path.read_bytes() for path in arguments.f), *arguments.y]:
         if not isinstance(loaded := yaml.safe_load(document) or {}, dict):
             raise ValueError(f"YAML parameters must be 'name: value' lines, not {loaded!r}")

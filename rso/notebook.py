@@ -40,7 +40,7 @@ def readable(runs: Runs, compare: str | None = None) -> pd.DataFrame:
     summary = runs.summary(compare)
     table = pd.DataFrame({column: with_interval(summary, column) for column in ("train", "test", "difference")})
     if "published_test" in summary:
-        table.insert(2, "published test", summary.published_test)
+        table.insert(2, "published test", summary.published_test.map(lambda score: plus_minus(score, np.nan)))
     for name, column, pattern in (("p (Holm)", "p", "{:.2g}"), ("P(improvement)", "improvement", "{:.2f}")):
         table[name] = summary[column].map(pattern.format, na_action="ignore").fillna("")
     return table.assign(diverged=summary.diverged).rename(index=label)

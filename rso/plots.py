@@ -31,7 +31,7 @@ def heading(runs: Runs, width: int = 80) -> str:
 
 
 def score_label(runs: Runs, phase: str) -> str:
-    return f"{phase} {runs.about['unit']} ({'lower' if runs.about['lower_is_better'] else 'higher'} is better)"
+    return f"{phase}: {runs.about['unit']}\n({'lower' if runs.about['lower_is_better'] else 'higher'} is better)"
 
 
 def bands(ax: Axes, curves: pd.DataFrame, x: str, styles: dict[str, Look] | None = None) -> list[Any]:
@@ -116,7 +116,7 @@ def action_gaps(runs: Runs) -> Axes:
     ax = panels(size=(7, 1.4 + 0.3 * len(runs.methods)))[1]
     gaps = runs.gaps
     _dots(ax, gaps, "gap")
-    ax.set_xscale("log" if (gaps.gap > 0).all() else "symlog")
+    ax.set_xscale("log" if 0 < 30 * gaps.gap.min() < gaps.gap.max() else "linear")
     ax.set_xlabel("best Q less second best, median over the training steps (a dot per trial)")
     ax.set_title(heading(runs), fontsize="medium", loc="left")
     return ax
@@ -163,5 +163,5 @@ def grid_world(ax: Axes, cells: np.ndarray, title: str, policy: np.ndarray | Non
     if policy is not None:
         states, actions = np.nonzero(policy * ~np.isin(cells, ["#", "C", "G"]).reshape(-1, 1) > 0.1)
         (rows, columns), (down, right) = np.divmod(states, cells.shape[1]), np.array(MOVES)[actions].T
-        lengths, drawing = 0.48 * policy[states, actions], {"angles": "xy", "scale_units": "xy", "scale": 1}
-        ax.quiver(columns + 0.5, rows + 0.5, right * lengths, down * lengths, width=0.005, **drawing)
+        arrows = 0.48 * policy[states, actions] * np.array([right, down])
+        ax.quiver(columns + 0.5, rows + 0.5, *arrows, width=0.005, angles="xy", scale_units="xy", scale=1)

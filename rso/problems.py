@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from rso import envs
 from rso.envs import finite, from_gymnasium
@@ -92,10 +91,8 @@ def resolve(problem: Any, settings: dict[str, Any]) -> Problem:
         compiled = protocol.simulator == "compiled" and problem.actions <= MAX_COMPILED_ACTIONS
         name, simulator = problem.name, replace(finite.simulator(problem), compiled=compiled)
         if protocol.bins:  # neighbouring states share a row of the table
-            simulator, protocol = (
-                replace(simulator, observe=finite.as_number),
-                replace(protocol, bins=(*np.ravel(protocol.bins).tolist(),)),
-            )
+            bins = protocol.bins if isinstance(protocol.bins, tuple) else (protocol.bins,)
+            simulator, protocol = replace(simulator, observe=finite.as_number), replace(protocol, bins=bins)
     elif callable(problem):
         name = getattr(problem, "__name__", "environment")
         simulator = from_gymnasium.simulator(problem, **protocol.options)

@@ -17,8 +17,8 @@ Schedule = float | Callable[[int], float]
 SCORES = {
     "return": ("return", False),
     "penalised_return": ("return with the last step's penalty", False),
-    "steps_to_goal": ("steps", True),
-    "steps_survived": ("steps", False),
+    "steps_to_goal": ("steps per episode", True),
+    "steps_survived": ("steps per episode", False),
 }
 
 

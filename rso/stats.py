@@ -60,7 +60,7 @@ def interquartile_mean(scores: list[np.ndarray]) -> Any:
     return stats.trim_mean(np.concatenate(scores, axis=-1), 0.25, axis=-1)
 
 
-def stratified(statistic: Callable[..., Any], *methods: list[np.ndarray]) -> tuple[float, float, float]:
+def stratified(statistic: Callable[..., Any], *methods: list[np.ndarray]) -> tuple[float, ...]:
     """A statistic of each method's scores by task, and its percentile interval, resampling trials within each task."""
     rng = np.random.default_rng(0)
     resampled = ([rng.choice(task, (RESAMPLES, len(task))) for task in tasks] for tasks in methods)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
-from rso.parameters import choice, flag, number, parse, unknown, whole
-from rso.protocol import Check, keywords, optional, positive, probability
+from rso.parameters import choice, flag, keywords, number, parse, unknown, whole
+from rso.protocol import Check, optional, positive, probability
 
 #: The settings that say how much is run and measured, not what is learned.
 SIZES = ("steps", "evaluations", "test_episodes", "curve_episodes")

@@ -1,7 +1,7 @@
 """A finite MDP as a compiled simulator."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def reset(model: Model, rng: np.random.Generator) -> int:
 
 
 @inline
-def step(model: Model, state: int, action: int, rng: np.random.Generator) -> tuple[int, float, bool, bool]:
+def step(model: Model, state: int, action: int, rng: np.random.Generator) -> tuple[Any, float, bool, bool]:
     index = 0
     if model.outcomes.shape[2] > 1:
         draw = rng.random()
