@@ -21,20 +21,16 @@ log = logging.getLogger("rso")
 
 
 def expected_hours(calls: Mapping[str, dict[str, Any]], n_jobs: Any) -> float:
-    """At the recorded runs' cost for each step that learns. A task without any counts as the dearest of the others."""
-    costs = {}
-    for task in calls:
+    """From the recorded runs' time for each step that learns. A task without any counts as the mean of the others."""
+    seconds = []
+    for task, call in calls.items():
         if (RECORDED / slug(task)).is_dir():
             runs = load(RECORDED / slug(task))
-            steps = runs.about["settings"]["steps"] - runs.about["settings"].get("learning_starts", 0)
-            costs[task] = runs.scores.groupby("method").seconds.mean().sum() / steps
-    seconds = sum(
-        costs.get(task, max(costs.values(), default=math.nan))
-        * whole("trials", call["trials"])
-        * whole("steps", call["steps"])
-        for task, call in calls.items()
-    )
-    return seconds / 3_600 / joblib.effective_n_jobs(whole("n_jobs", n_jobs, low=-1_000))
+            recorded, idle = runs.about["settings"]["steps"], runs.about["settings"].get("learning_starts", 0)
+            scale = whole("trials", call["trials"]) * max(0, whole("steps", call["steps"]) - idle) / (recorded - idle)
+            seconds.append(scale * runs.scores.groupby("method").seconds.mean().sum())
+    cores = joblib.effective_n_jobs(whole("n_jobs", n_jobs, low=-1_000))
+    return sum(seconds) / len(seconds) * len(calls) / 3_600 / cores if seconds else math.nan
 
 
 def keep(runs: Runs, folder: Path, origin: dict[str, Any]) -> None:
@@ -51,7 +47,9 @@ def train(calls: Mapping[str, dict[str, Any]], own_runs: Any, **common: Any) -> 
     """`rso.run` for each task. The results go under `own_runs`, unless that is None."""
     hours = expected_hours(calls, common["n_jobs"])
     wait = f"{hours:,.1f} hours" if hours > 1 else f"{60 * hours:.1f} minutes"
-    log.warning("No recorded run tells how long this will take." if math.isnan(hours) else f"Expect about {wait}.")
+    log.warning(
+        "No recorded run tells how long this will take." if math.isnan(hours) else f"Expect about {wait} of training."
+    )
     experiments = {}
     for task, call in calls.items():
         experiments[task] = run(task, **call, **common)
