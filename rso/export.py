@@ -22,7 +22,7 @@ LATEX = str.maketrans(
         "−": "$-$",
         "…": r"\dots{}",
     }
-    | {"α": r"$\alpha$", "β": r"$\beta$", "γ": r"$\gamma$", "ε": r"$\epsilon$", "σ": r"$\sigma$"}
+    | {"α": r"$\alpha$", "β": r"$\beta$", "γ": r"$\gamma$", "ε": r"$\epsilon$", "σ": r"$\sigma$", "π": r"$\pi$"}
 )
 
 

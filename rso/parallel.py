@@ -39,7 +39,7 @@ def completed(
         try:
             results = parallel(joblib.delayed(_call)(batch, index, task) for index, task in enumerate(tasks))
             yield stack.enter_context(
-                tqdm(results, title, len(tasks), leave=False, unit="trial", smoothing=0, delay=0.5)
+                tqdm(results, title, len(tasks), leave=False, unit="trial", smoothing=0, delay=0.5 * threads)
             )
         except BaseException as error:
             _cancelled.add(batch)
