@@ -51,6 +51,8 @@ def is_library(value: Any) -> bool:
     if isinstance(value, FunctionType):
         return value.__code__.co_filename.startswith(LIBRARIES) and not is_ours(value.__globals__.get("__name__"))
     name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or "builtins"
+    if name == "__main__":  # a notebook's or a prompt's code, even if a library's script started it
+        return False
     file = getattr(sys.modules.get(name), "__file__", None) or ""
     return name in sys.builtin_module_names or (file.startswith(LIBRARIES) and not is_ours(name))
 
