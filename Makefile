@@ -36,7 +36,9 @@ endif
 
 all: $(NOTEBOOKS) ## every figure and table at the papers' size, into build/
 
-quick: $(NOTEBOOKS:%=quick-%) $(STUDIES:%=quick-%) ## every notebook at a small size, into build/quick/
+# A small run is mostly compilation, which takes one core, so two go side by side.
+quick: $(DEEP) ## every notebook at a small size, into build/quick/
+	@$(MAKE) --no-print-directory -j2 $(addprefix quick-,$(STUDIES) $(NOTEBOOKS)) SHARED="$(SHARED)"
 
 all quick: SHARED := --shared-with $(NOTEBOOKS)
 

@@ -46,7 +46,7 @@ def keep(runs: Runs, folder: Path, origin: dict[str, Any]) -> None:
 def train(calls: Mapping[str, dict[str, Any]], own_runs: Any, **common: Any) -> tuple[dict[str, Runs], str]:
     """`rso.run` for each task. The results go under `own_runs`, unless that is None."""
     hours = expected_hours(calls, common["n_jobs"])
-    wait = f"{hours:,.1f} hours" if hours > 1 else f"{60 * hours:.1f} minutes"
+    wait = f"{hours:,.1f} hours" if hours > 1 else f"{max(1, 60 * hours):.0f} min"
     log.warning(
         "No recorded run tells how long this will take." if math.isnan(hours) else f"Expect about {wait} of training."
     )

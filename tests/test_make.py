@@ -25,7 +25,7 @@ def make(build, *arguments, fails=False):
 
 
 def test_quick_runs_every_notebook_and_makes_every_item(tmp_path):
-    make(tmp_path, "-j2", "quick")
+    make(tmp_path, "quick")
     made = tmp_path / "quick"
     assert {path.name for path in (made / "notebooks").glob("*.ipynb")} == {path.name for path in NOTEBOOKS}
     items = re.findall(r"(?:lu|shani)-\w+", make(tmp_path, "help"))
