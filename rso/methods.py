@@ -17,7 +17,7 @@ from rso.operators import (
     operator,
     persistent,
 )
-from rso.parameters import choice, parse, spelling, unknown
+from rso.parameters import choice, parse, several, spelling, unknown
 
 #: The 11 methods of Lu et al. (2019), in the order of their table.
 PAPER_METHODS = (
@@ -88,8 +88,7 @@ def as_method(item: Any) -> Method:
 
 def resolve(methods: Any) -> list[Method]:
     """The methods for `rso.run`'s argument: one, several, or None for the paper's 11."""
-    parsed = parse(methods)
-    items = PAPER_METHODS if parsed is None else parsed if isinstance(parsed, tuple) else (parsed,)
+    items = PAPER_METHODS if parse(methods) is None else several(methods)
     resolved = [as_method(item) for item in items]
     names = [method.name for method in resolved]
     if not names:

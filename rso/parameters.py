@@ -32,6 +32,12 @@ def parse(value: Any) -> Any:
         return text
 
 
+def several(value: Any) -> tuple[Any, ...]:
+    """A parameter that takes one item or many, as a tuple."""
+    parsed = parse(value)
+    return parsed if isinstance(parsed, tuple) else (parsed,)
+
+
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     parsed = parse(value)
     if isinstance(parsed, bool) or not isinstance(parsed, numbers.Real) or not math.isfinite(parsed):

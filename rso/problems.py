@@ -13,7 +13,7 @@ from rso.envs.old_height import HeightScale
 from rso.envs.simulator import Simulator
 from rso.grid import Grid
 from rso.mdp import MDP
-from rso.parameters import spelling, unknown
+from rso.parameters import several, spelling, unknown
 from rso.presets import PAPER_TRIALS, PRESETS, Preset
 from rso.protocol import SCORES, Protocol
 
@@ -91,8 +91,8 @@ def resolve(problem: Any, settings: dict[str, Any]) -> Problem:
         compiled = protocol.simulator == "compiled" and problem.actions <= MAX_COMPILED_ACTIONS
         name, simulator = problem.name, replace(finite.simulator(problem), compiled=compiled)
         if protocol.bins:  # neighbouring states share a row of the table
-            bins = protocol.bins if isinstance(protocol.bins, tuple) else (protocol.bins,)
-            simulator, protocol = replace(simulator, observe=finite.as_number), replace(protocol, bins=bins)
+            simulator = replace(simulator, observe=finite.as_number)
+            protocol = replace(protocol, bins=several(protocol.bins))
     elif callable(problem):
         name = getattr(problem, "__name__", "environment")
         simulator = from_gymnasium.simulator(problem, **protocol.options)

@@ -119,7 +119,7 @@ class Runs:
         rows = self.trial(method, trial).table
         if not rows.dtype.names:
             raise ValueError("a deep agent has no table")
-        table = choice("table", table, (rows.dtype.names or ())[1:])
+        table = choice("table", table, rows.dtype.names[1:])
         shape = (*self.about["bins"], self.about["actions"])
         dense = np.full(shape, 0.0 if table == "visits" else self.about["settings"]["initial_q"])
         dense.reshape(-1, shape[-1])[rows["state"]] = rows[table]

@@ -55,8 +55,7 @@ def run(
     seed, n_jobs = whole("seed", seed, low=0), whole("n_jobs", n_jobs, low=-1_000)
     if n_jobs == 0:
         raise ValueError("n_jobs must be a number of cores, or -1 for all of them, not 0")
-    if parse(trials) is not None:
-        trials = whole("trials", trials, high=MAX_TRIALS)
+    trials = None if parse(trials) is None else whole("trials", trials, high=MAX_TRIALS)
 
     def make_jobs(**changes: Any) -> Sequence[Any]:
         if agent == "tabular":
@@ -66,7 +65,7 @@ def run(
         return deep.jobs(agent, problem, methods, settings, folder)
 
     jobs = make_jobs()
-    count = parse(trials) or jobs[0].about.get("paper_size", {}).get("trials", DEFAULT_TRIALS)
+    count = trials or jobs[0].about.get("paper_size", {}).get("trials", DEFAULT_TRIALS)
     results = collect(jobs, count, seed, n_jobs, folder)
     runs = Runs(
         results, (lambda changes: retest(make_jobs(**changes), results, n_jobs)) if agent == "tabular" else None

@@ -14,7 +14,7 @@ from rso import compiling, learner, methods, problems
 from rso.agents import AGENTS, VISITS
 from rso.digest import Digest, Undigestable
 from rso.exploration import RULES, TEST_POLICIES, always_greedy
-from rso.learner import Switches
+from rso.learner import Plan, Switches
 from rso.methods import Method
 from rso.operators import Target, Transition, bellman, consistent, robust
 from rso.plans import testing_plan, training_plan
@@ -62,7 +62,7 @@ def check_agent(agent: str, protocol: Protocol) -> None:
 
 
 class TabularJob:
-    def __init__(self, problem: Problem, method: Method) -> None:
+    def __init__(self, problem: Problem, plan: Plan, method: Method) -> None:
         simulator, protocol, operator = problem.simulator, problem.protocol, method.operator
         self.agent, self.target = AGENTS[method.agent], operator.target
         check_agent(method.agent, protocol)
@@ -71,7 +71,6 @@ class TabularJob:
         if operator.betas.mean > 1 + 1e-9:
             log.warning(f"{method.name}: the mean of β is {operator.betas.mean:.3g}; the theorems cover means up to 1")
 
-        plan = training_plan(problem)
         playing = Switches(by_state=len(plan.base) > 1)
         learning = playing._replace(
             learns=True,
@@ -163,4 +162,5 @@ class TabularJob:
 
 def jobs(problem: Any, names: Any, settings: dict[str, Any]) -> list[TabularJob]:
     chosen, task = methods.resolve(names), problems.resolve(problem, settings)
-    return [TabularJob(task, method) for method in chosen]
+    plan = training_plan(task)
+    return [TabularJob(task, plan, method) for method in chosen]

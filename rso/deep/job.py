@@ -20,7 +20,7 @@ from rso.digest import Digest, Undigestable
 from rso.methods import Method, named_operators
 from rso.methods import resolve as resolve_methods
 from rso.operators import bellman
-from rso.parameters import choice, parse, spelling, unknown
+from rso.parameters import choice, parse, several, spelling, unknown
 from rso.trial import stream
 
 log = logging.getLogger("rso")
@@ -129,8 +129,8 @@ def as_method(agent: str, item: Any) -> Any:
 
 
 def resolve(agent: str, problem: Any, methods: Any, changes: dict[str, Any], folder: Path | None) -> list[DeepJob]:
-    agent, parsed = choice("agent", agent, ("ddpg", "ddqn")), parse(methods)
-    items = VARIANTS if parsed is None else parsed if isinstance(parsed, tuple) else (parsed,)
+    agent = choice("agent", agent, ("ddpg", "ddqn"))
+    items = VARIANTS if parse(methods) is None else several(methods)
     chosen = resolve_methods([as_method(agent, item) for item in items])
     environment = environments.find(problem)
     settings = changed(defaults(agent, environment), changes)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
-from rso.parameters import choice, flag, keywords, number, parse, unknown, whole
+from rso.parameters import choice, flag, keywords, number, parse, several, unknown, whole
 from rso.protocol import Check, optional, positive, probability
 
 #: The settings that say how much is run and measured, not what is learned.
@@ -75,8 +75,7 @@ TEXTBOOK = DDQNSettings(
 
 
 def widths(name: str, value: Any) -> tuple[int, ...]:
-    parsed = parse(value)
-    return tuple(whole(name, item, high=10**4) for item in (parsed if isinstance(parsed, tuple) else (parsed,)))
+    return tuple(whole(name, item, high=10**4) for item in several(value))
 
 
 def layers(name: str, value: Any) -> tuple[tuple[int, ...], ...]:
