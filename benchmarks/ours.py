@@ -69,7 +69,7 @@ def python_loop(problem, steps=30_000):
     preset, rng = PRESETS[problem], np.random.default_rng(0)
     env = gym.make(preset.original, max_episode_steps=200)
     grid = Grid.over(rso.envs.load(problem).dimensions, preset.protocol.bins, preset.protocol.ranges)
-    low, scale, bins = np.transpose(grid.axes)
+    low, scale, bins, _ = np.transpose(grid.axes)
     q = np.zeros((*grid.bins, env.action_space.n))
 
     def cell(observation):

@@ -6,6 +6,7 @@ from rso.methods import PAPER_METHODS, combine
 from rso.operators import RSO, AdvantageLearning, Operator, PersistentAdvantageLearning, Transition, operator
 from rso.results import Runs, load
 from rso.runner import run
+from rso.sweeps import sweep
 
 __all__ = [
     "MDP",
@@ -21,4 +22,5 @@ __all__ = [
     "load",
     "operator",
     "run",
+    "sweep",
 ]

@@ -12,7 +12,7 @@ from rso.exploration import Row, largest
 from rso.fast import as_tuple, inline, select
 from rso.operators import Target, Transition
 
-Q, VISITS, SURROGATE_Q = 0, 1, 2
+Q, VISITS, SECOND_Q = 0, 1, 2
 
 
 class Step(NamedTuple):
@@ -41,6 +41,11 @@ Update = Callable[[np.ndarray, Step], tuple[bool, bool]]
 
 
 @inline
+def backup(t: Transition) -> float:
+    return t.reward + t.discount * t.next_value
+
+
+@inline
 def average(row: Row, policy: Row) -> float:
     total = 0.0
     for action in range(len(row)):
@@ -54,8 +59,8 @@ def decayed(step: Step, visits: float) -> float:
 
 
 @inline
-def transition(table: np.ndarray, step: Step, action: int, value: float, next_value: float) -> Transition:
-    row, next_row = table[step.state, Q], table[step.next_state, Q]
+def transition(table: np.ndarray, plane: int, step: Step, action: int, value: float, next_value: float) -> Transition:
+    row, next_row = table[step.state, plane], table[step.next_state, plane]
     same, visits = step.state == step.next_state, table[step.state, VISITS, action]
     return Transition(
         step.reward, step.discount, row[action], value, next_row[action], next_value, step.beta,
@@ -64,12 +69,12 @@ def transition(table: np.ndarray, step: Step, action: int, value: float, next_va
 
 
 @inline
-def move(table: np.ndarray, step: Step, t: Transition, target: float) -> tuple[bool, bool]:
+def move(table: np.ndarray, plane: int, step: Step, t: Transition, target: float) -> tuple[bool, bool]:
     """Lu et al. (2019), equation 7. A value that isn't finite is never written."""
     new = t.reward if step.first_is_reward and t.visits == 0 else t.q + decayed(step, t.visits) * (target - t.q)
     finite = abs(new) < np.inf
     if finite:
-        table[step.state, Q, t.action] = new
+        table[step.state, plane, t.action] = new
         table[step.state, VISITS, t.action] = t.visits + 1
     return finite, t.q != t.value
 
@@ -82,8 +87,8 @@ def one_table(values: Callable[..., Any], learns_chosen: bool = False) -> Callab
         def update(table: np.ndarray, step: Step) -> tuple[bool, bool]:
             row, next_row = as_tuple(table[step.state, Q], actions), as_tuple(table[step.next_state, Q], actions)
             value, next_value = values(row, next_row, step)
-            t = transition(table, step, step.chosen if learns_chosen else step.played, value, next_value)
-            return move(table, step, t, target(t))
+            t = transition(table, Q, step, step.chosen if learns_chosen else step.played, value, next_value)
+            return move(table, Q, step, t, target(t))
 
         return update
 
@@ -117,11 +122,11 @@ def surrogate(target: Target, actions: int) -> Update:
     The operator acts on q_α alone. Its rate decays with the visits to the state, not to the played
     action: a rate that depends on the coin would weigh the two kinds of step wrongly.
     """
-    expected = one_table(mixture_values)(inline(lambda t: t.reward + t.discount * t.next_value), actions)
+    expected = one_table(mixture_values)(backup, actions)
 
     @inline
     def update(table: np.ndarray, step: Step) -> tuple[bool, bool]:
-        row, next_row = table[step.state, SURROGATE_Q], table[step.next_state, SURROGATE_Q]
+        row, next_row = table[step.state, SECOND_Q], table[step.next_state, SECOND_Q]
         old, next_old = as_tuple(row, actions), as_tuple(next_row, actions)
         value, next_value, same = largest(old), largest(next_old), step.state == step.next_state
         visits = sum(as_tuple(table[step.state, VISITS], actions))
@@ -142,6 +147,31 @@ def surrogate(target: Target, actions: int) -> Update:
     return update
 
 
+def tandem(operator_acts: bool) -> Callable[[Target, int], Update]:
+    """Two tables learn from the same steps, one by the operator and one by Bellman's. The first acts, and the second
+    is the result. This parts what an operator does to the values from what it does to exploration."""
+    own, other = (Q, SECOND_Q) if operator_acts else (SECOND_Q, Q)
+
+    def build(target: Target, actions: int) -> Update:
+        @inline
+        def seen(table: np.ndarray, plane: int, step: Step) -> Transition:
+            row, next_row = (
+                as_tuple(table[step.state, plane], actions),
+                as_tuple(table[step.next_state, plane], actions),
+            )
+            return transition(table, plane, step, step.played, largest(row), largest(next_row))
+
+        @inline
+        def update(table: np.ndarray, step: Step) -> tuple[bool, bool]:
+            t, plain = seen(table, own, step), seen(table, other, step)
+            finite, beta_mattered = move(table, own, step, t, target(t))
+            return move(table, other, step, plain, backup(plain))[0] and finite, beta_mattered
+
+        return update
+
+    return build
+
+
 class Agent(NamedTuple):
     build: Callable[[Target, int], Update]
     #: The plane that holds the result, which is also the last one.
@@ -153,8 +183,10 @@ class Agent(NamedTuple):
 AGENTS = {
     "q_learning": Agent(one_table(greedy_values)),
     "expected": Agent(one_table(mixture_values)),
-    "surrogate": Agent(surrogate, plane=SURROGATE_Q),
+    "surrogate": Agent(surrogate, plane=SECOND_Q),
     "naive_surrogate": Agent(one_table(greedy_values, learns_chosen=True)),
     "sarsa": Agent(one_table(sampled_values), on_policy=True),
     "policy_evaluation": Agent(one_table(base_values)),
+    "observer": Agent(tandem(operator_acts=False), plane=SECOND_Q),
+    "teacher": Agent(tandem(operator_acts=True), plane=SECOND_Q),
 }

@@ -1,63 +1,60 @@
-"""A learned LunarLander policy, as an animated GIF."""
+"""A learned policy as an animated GIF, played and drawn by Gymnasium."""
 
-from collections.abc import Iterator
-from itertools import zip_longest
-from pathlib import Path
+import io
+import math
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest.mock import patch
 
-import numpy as np
+import IPython.display
 from PIL import Image, ImageDraw
 
-from rso.envs import lunar_lander as lander
+from rso.envs import from_gymnasium
 from rso.exploration import greedy
 from rso.grid import Grid, locator
+from rso.problems import original
 from rso.results import Runs
-from rso.style import label
 from rso.trial import TESTING, stream
 
-PIXELS_PER_METRE, WIDTH, HEIGHT = 15, 300, 230
-EPISODES, STEPS_PER_FRAME = 3, 2
-ENGINES = ("", "left engine", "main engine", "right engine")
+WIDTH, MARGIN, EPISODES = 320, 18, 3
+#: Steps are skipped so that an episode has at most so many frames, each shown for at least so many milliseconds.
+MAX_FRAMES, SHORTEST = 250, 60
 
 
-def picture(world: np.ndarray, caption: str) -> Image.Image:
-    image = Image.new("RGB", (WIDTH, HEIGHT), "white")
-    draw = ImageDraw.Draw(image)
-    ground, *bodies = ([(x, HEIGHT - y) for x, y in PIXELS_PER_METRE * shape] for shape in lander.outlines(world))
-    draw.polygon([*ground, (WIDTH, HEIGHT), (0, HEIGHT)], "#BBBBBB")
-    draw.line(ground[4:7], "#009E73", 3)
-    for body in bodies:
-        draw.polygon(body, "#0072B2")
-    draw.rectangle((0, 0, WIDTH - 1, HEIGHT - 1), outline="#888888")
-    draw.text((6, HEIGHT - 16), caption, "black")
-    return image
+def animate(runs: Runs, method: Any, trial: int, make: Callable[..., Any] | None) -> IPython.display.Image:
+    about, settings = runs.about, runs.about["settings"]
+    table = runs.q(method, trial).reshape(-1, about["actions"])
+    make = make or original(about["problem"], settings["options"])
+    simulator = from_gymnasium.simulator(make, **settings["options"])
+    session = simulator.create(render_mode="rgb_array", **settings["options"])
+    axes, locate = Grid(about["bins"], about["ranges"]).axes, locator(simulator)
+    starts, noise, dice = (stream(about["seed"], trial, purpose) for purpose in TESTING)
+    step_time = 1_000 / session.env.metadata.get("render_fps", 30)
+    skip = math.ceil(max(SHORTEST / step_time, settings["max_steps"] / MAX_FRAMES))
 
+    def picture(caption: str) -> Image.Image:
+        with patch.dict(os.environ, SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy"):  # pygame would seek a screen
+            scene = Image.fromarray(session.env.render())
+        scene.thumbnail((WIDTH, WIDTH))
+        image = Image.new("RGB", (scene.width, scene.height + MARGIN), "white")
+        image.paste(scene, (0, MARGIN))
+        ImageDraw.Draw(image).text((4, 3), caption, "black")
+        return image
 
-def lander_animation(runs: Runs, method: str, trial: int, path: Path) -> Path:
-    """The greedy policy of a trial on its first test starts, side by side, in real time."""
-    settings, q = runs.about["settings"], runs.q(method, trial).reshape(-1, 4)
-    axes, locate = Grid(runs.about["bins"], runs.about["ranges"]).axes, locator(lander.SIMULATOR)
-    starts, noise, dice = (stream(runs.about["seed"], trial, purpose) for purpose in TESTING)
-    world = lander.new_world(**settings["options"])
+    def episode(number: int) -> Iterator[tuple[Image.Image, float]]:
+        state, total, steps, done = session.reset(starts), 0.0, 0, False
+        while not done:
+            if steps % skip == 0:
+                yield picture(f"episode {number}, step {steps}, return {total:.0f}"), skip * step_time
+            state, reward, *ends = session.step(state, greedy(tuple(table[locate(state, axes)]), dice), noise)
+            total, steps = total + reward, steps + 1
+            done = any(ends) or steps == settings["max_steps"]
+        yield picture(f"episode {number} ended after {steps} steps, return {total:.0f}"), 1_500
 
-    def episode() -> Iterator[Image.Image]:
-        state, total = lander.reset(world, starts), 0.0
-        for step in range(settings["max_steps"]):
-            action = greedy(tuple(q[locate(state, axes)]), dice)
-            state, reward, terminated, _ = lander.step(world, state, action, noise)
-            total += reward
-            if terminated:
-                break
-            if step % STEPS_PER_FRAME == 0:
-                yield picture(world, f"step {step}, return {total:.0f}  {ENGINES[action]}")
-        ending = lander.ENDINGS[lander.ending(state, reward) if terminated else 0]
-        yield picture(world, f"{ending}, return {total:.0f}")
-
-    frames, episodes = [], [list(episode()) for _ in range(EPISODES)]
-    for moment in zip_longest(*episodes):
-        frames.append(Image.new("RGB", (EPISODES * WIDTH, HEIGHT + 18), "white"))
-        ImageDraw.Draw(frames[-1]).text((6, 3), f"{label(method).replace('β', 'beta')}, trial {trial}", "black")
-        for index, image in enumerate(moment):
-            frames[-1].paste(image or episodes[index][-1], (index * WIDTH, 18))
-    durations = [20 * STEPS_PER_FRAME] * (len(frames) - 1) + [2_000]
-    frames[0].save(path, save_all=True, append_images=frames[1:], duration=durations, loop=0)
-    return path
+    (first, *rest), durations = zip(
+        *(frame for number in range(EPISODES) for frame in episode(number + 1)), strict=True
+    )
+    session.close()
+    first.save(file := io.BytesIO(), "gif", save_all=True, append_images=rest, duration=durations, loop=0)
+    return IPython.display.Image(file.getvalue(), format="gif")

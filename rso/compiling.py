@@ -1,7 +1,9 @@
 """Compiling the learner, once for each combination of code and never with stale values."""
 
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -53,8 +55,35 @@ def once(key: Any, make: Callable[[], Callable[..., Any]]) -> Callable[..., Any]
         return _kernels[key]
 
 
-def kernel(play: Callable[..., Any]) -> Callable[..., Any]:
-    """The compiled form of a loop that allocates nothing. It releases the GIL, so threads run trials side by side."""
+def kernel(play: Callable[..., Any], nogil: bool = True) -> Any:
+    """The compiled form of a loop that allocates nothing. Without the GIL, threads run trials side by side."""
     loop = numba.njit(play, boundscheck=True, **INLINED)
     # Arguments enter through a function that counts references; without one, each generator would leak.
-    return numba.njit(lambda *arguments: loop(*arguments), nogil=True)
+    return numba.njit(lambda *arguments: loop(*arguments), nogil=nogil)
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """LLVM calls back into Python as it compiles, and a Ctrl-C that lands there would be dropped."""
+    dropped: list[Any] = []
+    hook, sys.unraisablehook = sys.unraisablehook, dropped.append
+    try:
+        yield
+    finally:
+        sys.unraisablehook = hook
+        if any(error.exc_type is KeyboardInterrupt for error in dropped):
+            raise KeyboardInterrupt
+
+
+def typed_once(dispatcher: Any) -> Callable[..., Any]:
+    """A kernel for calls whose arguments keep their types. Looking those up takes as long as 3,000 steps."""
+    entries: list[Any] = []
+
+    def call(*arguments: Any) -> Any:
+        if not entries:
+            with _lock, interruptible():
+                types = numba.types.StarArgTuple.from_types(list(map(numba.typeof, arguments)))
+                entries.append(dispatcher.compile((types,)))
+        return entries[0](arguments)
+
+    return call

@@ -7,10 +7,12 @@ Docstrings, comments and line numbers don't count. An installed library counts a
 
 import hashlib
 import importlib
+import logging
 import site
 import sys
 import sysconfig
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dis import get_instructions, hasconst
 from functools import cache
 from types import BuiltinFunctionType, CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
@@ -40,6 +42,15 @@ OPAQUE = {
 
 class Undigestable(Exception):
     """The value can't be told apart from an edited one, so its results must not be stored."""
+
+
+@contextmanager
+def if_digestable(what: str) -> Iterator[None]:
+    """Leave the block, with a note, at a value that has no digest."""
+    try:
+        yield
+    except (Undigestable, RecursionError) as reason:
+        logging.getLogger("rso").warning(f"{what} is computed afresh and not stored: {reason}")
 
 
 def is_ours(module_name: str | None) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from rso.notebook import readable
 from rso.paths import ROOT
 from rso.results import Runs
 
@@ -21,6 +22,8 @@ LATEX = str.maketrans(
         "×": r"$\times$",
         "−": "$-$",
         "…": r"\dots{}",
+        "▲": r"$\triangle$",
+        "▼": r"$\bigtriangledown$",
     }
     | {"α": r"$\alpha$", "β": r"$\beta$", "γ": r"$\gamma$", "ε": r"$\epsilon$", "σ": r"$\sigma$", "π": r"$\pi$"}
 )
@@ -60,8 +63,13 @@ class Output:
         drawing.figure.savefig(self.path("figures", f"{name}.png"), dpi=130)
         drawing.figure.savefig(self.path("figures", f"{name}.pdf"), metadata={"CreationDate": None})
 
-    def table(self, name: str, shown: pd.DataFrame, caption: str, data: pd.DataFrame | None = None) -> pd.DataFrame:
-        """Save `shown` as LaTeX and the numbers behind it, `data`, as CSV. Returns `shown`."""
+    def table(
+        self, name: str, shown: pd.DataFrame | Runs, caption: str = "", data: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """Save `shown` as LaTeX and the numbers behind it, `data`, as CSV. `Runs` give all three. Returns `shown`."""
+        if isinstance(shown, Runs):
+            caption = caption or f"{shown.about['title']}: {shown.budget}. Means over trials, with 95% intervals."
+            shown, data = readable(shown), shown.summary().reset_index()
         numbers = shown.reset_index() if data is None else data
         self.path("tables", f"{name}.tex").write_text(latex(shown, caption), encoding="utf-8")
         self.path("tables", f"{name}.csv").write_text(csv(numbers), encoding="utf-8")

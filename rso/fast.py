@@ -48,22 +48,23 @@ def compiled_once(function: Function) -> Function:
     return function
 
 
-_ANGLES = 512
+_ANGLES = 1024
 _SPACING = 2 * math.pi / _ANGLES
 _SINES = np.array([math.sin(i * _SPACING) for i in range(_ANGLES)])
 
 
 @inline
 def sincos(angle: float) -> tuple[float, float]:
-    """Sine and cosine to about 1e-15: the nearest of 512 stored angles, turned by a short Taylor series.
+    """Sine and cosine to about 1e-14: the nearest of 1,024 stored angles, turned by a short Taylor series.
 
     The C library's functions make an Acrobot step about twice as slow.
     """
-    nearest = np.rint(angle * (1 / _SPACING))
-    rest = angle - nearest * _SPACING
+    place = angle * (1 / _SPACING)
+    nearest = np.rint(place)
+    rest = place - nearest
     square = rest * rest
-    sin_rest = rest + rest * square * (square * (1 / 120) - 1 / 6)
-    cos_rest = 1 + square * (square * (1 / 24) - 1 / 2)
+    sin_rest = rest * _SPACING - rest * (_SPACING**3 / 6) * square
+    cos_rest = 1 - square * (_SPACING**2 / 2) + square * square * (_SPACING**4 / 24)
     index = int(nearest)
     sine, cosine = _SINES[index & (_ANGLES - 1)], _SINES[(index + _ANGLES // 4) & (_ANGLES - 1)]
     return sine * cos_rest + cosine * sin_rest, cosine * cos_rest - sine * sin_rest

@@ -10,8 +10,8 @@ import numpy as np
 from rso.envs.simulator import Dimension, Simulator
 from rso.fast import inline
 
-#: For each dimension: its lower end, bins per unit, and the number of bins.
-Axes = tuple[tuple[float, float, float], ...]
+#: For each dimension: its lower end, bins per unit, the number of bins, and the table's rows from one bin to the next.
+Axes = tuple[tuple[float, float, float, int], ...]
 
 DEFAULT_BINS = 10
 #: Some environments declare the largest float32 where they mean "unbounded".
@@ -49,8 +49,10 @@ class Grid:
 
     @property
     def axes(self) -> Axes:
-        pairs = zip(self.bins, self.ranges, strict=True)
-        return tuple((float(low), bins / (high - low), float(bins)) for bins, (low, high) in pairs)
+        return tuple(
+            (float(low), bins / (high - low), float(bins), math.prod(self.bins[index + 1 :]))
+            for index, (bins, (low, high)) in enumerate(zip(self.bins, self.ranges, strict=True))
+        )
 
 
 def locator(simulator: Simulator) -> Callable[[Any, Axes], int]:
@@ -63,7 +65,7 @@ def locator(simulator: Simulator) -> Callable[[Any, Axes], int]:
     def locate(state: Any, axes: Axes) -> int:
         observation, index = observe(state), 0
         for dimension in range(len(axes)):
-            low, scale, bins = axes[dimension]
+            low, scale, bins, stride = axes[dimension]
             # Gymnasium hands out float32, and an observation near an edge must land in the same bin here.
             number = np.float32(observation[dimension]) if rounded else observation[dimension]
             place = (number - low) * scale
@@ -71,7 +73,7 @@ def locator(simulator: Simulator) -> Callable[[Any, Axes], int]:
                 if place != place:
                     raise ValueError("the environment gave an observation that is NaN")
                 place = 0.0 if place < 0 else bins - 1
-            index = index * int(bins) + int(place)
+            index += stride * int(place)
         return index
 
     return locate

@@ -1,11 +1,13 @@
 """What the notebooks share: sentences and tables that are computed from results."""
 
-from collections.abc import Sequence
+import html
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from IPython.display import Markdown, display
+from IPython.display import HTML, Markdown, display
 
 from rso import published
 from rso.methods import PAPER_METHODS, resolve
@@ -13,10 +15,37 @@ from rso.results import Runs
 from rso.style import label
 
 RSOS = PAPER_METHODS[2:]
+pd.set_option("display.html.use_mathjax", False)  # a label with dollars stays text
 
 
 def say(*sentences: str) -> None:
     display(Markdown(" ".join(sentences)))
+
+
+def answer_here() -> Callable[..., None]:
+    """A place at the top of a notebook, and a function like `say` that fills it once the answer is known."""
+    place = display(Markdown("The answer appears here when the last cell has run."), display_id=True)
+    return lambda *sentences: place.update(Markdown(" ".join(sentences)))
+
+
+def state(*claims: pd.DataFrame) -> None:
+    """Show verdicts, and keep them in the output for the report.
+
+    Beside a rule's columns each frame has `topic`, `where` the paper makes the claim, and a `link`: the start of a
+    heading in this notebook, or "notebook#heading".
+    """
+    table = pd.concat(claims).reset_index()
+    shown = table.set_index(["topic", "claim"])[["published", "ours", "verdict"]]
+    display(HTML(shown.to_html()), metadata={"claims": table.to_dict("records")})
+
+
+def named(method: str) -> str:
+    """A method's label for `say`, where a user's must not be read as Markdown, HTML or mathematics."""
+    return re.sub(r"[\\`*_\]<>&|~$]", lambda match: f"<span>&#{ord(match[0])};</span>", label(method))
+
+
+def captioned(table: pd.DataFrame, caption: str) -> str:
+    return f'<div class="mathjax_ignore tex2jax_ignore"><p>{html.escape(caption)}</p>{table.to_html()}</div>'
 
 
 def among(methods: Any, wanted: Sequence[str]) -> list[Any]:
@@ -54,9 +83,9 @@ def finding(runs: Runs) -> None:
     others = summary.iloc[1:]
     gains = np.sign(sign * others.difference[others.p < 0.05])
     sentences = [
-        f"**Finding** ({runs.budget}). The best {phase} score is that of {label(best)}, {scores[best]},",
-        f"against {scores[first]} for {label(first)}. Of the {len(others)} other methods, {(gains > 0).sum()} beat",
-        f"{label(first)} and {(gains < 0).sum()} are worse (paired by trial, Holm-corrected, at 5%).",
+        f"**Finding** ({runs.budget}). The best {phase} score is that of {named(best)}, {scores[best]},",
+        f"against {scores[first]} for {named(first)}. Of the {len(others)} other methods, {(gains > 0).sum()} beat",
+        f"{named(first)} and {(gains < 0).sum()} are worse (paired by trial, Holm-corrected, at 5%).",
     ]
     if "published_test" in summary and len(misses := (summary.test - summary.published_test).abs().dropna()):
         sentences += [f"Our test scores are {misses.min():.1f} to {misses.max():.1f} away from the published ones."]

@@ -1,6 +1,7 @@
 """joblib with a progress bar, and with threads that stop when the caller does."""
 
 import sys
+import traceback
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -16,8 +17,19 @@ from rso.digest import is_ours
 _cancelled: set[str] = set()
 
 
-def _call(batch: str, index: int, task: Callable[..., Any]) -> tuple[int, Any]:
-    return index, task(cancelled=lambda: batch in _cancelled)
+def _call(batch: str, index: int, task: Callable[..., Any]) -> tuple[int, Any, str]:
+    """An error comes back as a result: joblib would raise it ahead of the tasks that finished before it."""
+    try:
+        return index, task(cancelled=lambda: batch in _cancelled), ""
+    except Exception as error:
+        return index, error, traceback.format_exc()
+
+
+def _raising(results: Iterable[tuple[int, Any, str]]) -> Iterator[tuple[int, Any]]:
+    for index, result, trace in results:
+        if trace:
+            raise result from None if result.__traceback__ else RuntimeError(f"in a worker:\n{trace}")
+        yield index, result
 
 
 @contextmanager
@@ -38,11 +50,16 @@ def completed(
         )
         try:
             results = parallel(joblib.delayed(_call)(batch, index, task) for index, task in enumerate(tasks))
-            yield stack.enter_context(
-                tqdm(results, title, len(tasks), leave=False, unit="trial", smoothing=0, delay=0.5 * threads)
-            )
+            bar = tqdm(results, title, len(tasks), leave=False, unit="trial", smoothing=0, delay=0.5 * threads)
+            yield _raising(stack.enter_context(bar))
         except BaseException as error:
             _cancelled.add(batch)
             if "results" in locals():
                 results.throw(error)  # makes joblib abort at once
             raise
+
+
+def use_cluster(address: str) -> None:
+    """Send every later trial of this thread to a Dask scheduler's workers."""
+    # A queue of batch jobs may take long to start the first worker.
+    joblib.parallel_config(backend="dask", scheduler_host=address, wait_for_workers_timeout=3_600)

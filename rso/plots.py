@@ -1,7 +1,7 @@
 """Plots of results. Each says what its bands are, which way is better, and how large the run was."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -31,7 +31,8 @@ def heading(runs: Runs, width: int = 80) -> str:
 
 
 def score_label(runs: Runs, phase: str) -> str:
-    return f"{phase}: {runs.about['unit']}\n({'lower' if runs.about['lower_is_better'] else 'higher'} is better)"
+    better = "lower" if runs.about["lower_is_better"] else "higher"
+    return f"{'training' if phase == 'train' else phase}: {runs.about['unit']}\n({better} is better)"
 
 
 def bands(ax: Axes, curves: pd.DataFrame, x: str, styles: dict[str, Look] | None = None) -> list[Any]:
@@ -59,7 +60,22 @@ def learning_curves(runs: Runs, ax: Axes | None = None) -> Axes:
     window = f"moving mean of {runs.trials[0].record['window']:,} episodes\n" if "episode" in curves else ""
     side_legend(ax, lines, f"{window}bands: 95% interval, n = {curves.n.min():,}")
     ax.set_title(heading(runs), fontsize="medium", loc="left")
-    ax.set_ylabel(score_label(runs, "training"))
+    ax.set_ylabel(score_label(runs, "train"))
+    return ax
+
+
+def swept(experiments: Mapping[Any, Runs], setting: str, ax: Axes | None = None, phase: str | None = None) -> Axes:
+    """Each method's mean score at each value of a setting. The values are evenly spaced, whatever their kind."""
+    ax, runs = ax or panels()[1], list(experiments.values())[-1]
+    phase = runs.phase(phase)
+    names = {phase: "score", f"{phase}_low": "low", f"{phase}_high": "high"}
+    frames = [each.summary().rename(columns=names).assign(place=i) for i, each in enumerate(experiments.values())]
+    lines = bands(ax, pd.concat(frames).reset_index(), "place")
+    plt.setp(lines, marker="o", markersize=3.5)
+    ax.set_xticks(range(len(frames)), [str(getattr(value, "__name__", value)) for value in experiments])
+    ax.set(xlabel=setting, ylabel=score_label(runs, phase))
+    side_legend(ax, lines, f"bands: 95% interval, n = {frames[-1].n.min():,}")
+    ax.set_title(heading(runs, 60), fontsize="medium", loc="left")
     return ax
 
 
@@ -87,7 +103,7 @@ def _scores(ax: Axes, runs: Runs, phase: str) -> None:
     ax.errorbar(summary[phase], rows, xerr=summary[f"{phase}_high"] - summary[phase], fmt="k|", capsize=3, label=label)
     if f"published_{phase}" in summary:
         ax.plot(summary.published_test, rows, "D", color="w", markeredgecolor="k", markersize=5, label="published")
-    ax.set_xlabel(score_label(runs, "training" if phase == "train" else phase))
+    ax.set_xlabel(score_label(runs, phase))
 
 
 def _score_panels(columns: Sequence[tuple[Runs, str]]) -> tuple[Figure, Any]:

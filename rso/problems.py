@@ -1,6 +1,7 @@
 """From `rso.run`'s first argument and its settings to a simulator, a grid and a complete protocol."""
 
 import inspect
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
@@ -40,15 +41,21 @@ class Problem:
     about: dict[str, Any]
 
 
+def original(name: str, options: Mapping[str, Any]) -> Callable[..., gym.Env[Any, Any]]:
+    """What makes Gymnasium's own environment for a preset or an id."""
+    name = gym.registry[name].kwargs["name"] if name.startswith("rso/") else name
+    if name not in PRESETS and name not in gym.registry:
+        raise ValueError(f"{name} is no preset or Gymnasium id: pass a function that makes its environment")
+    make, _ = from_gymnasium.factory(PRESETS[name].original if name in PRESETS else name)
+    return partial(HeightScale, make) if name == "lunar_lander" and "height_scale" in options else make
+
+
 def _preset_simulator(name: str, protocol: Protocol) -> Simulator:
     ours = envs.load(name)
     if protocol.simulator == "compiled":
         return ours
-    make, _ = from_gymnasium.factory(PRESETS[name].original)
-    if "height_scale" in protocol.options:
-        make = partial(HeightScale, make)
-    original = from_gymnasium.simulator(make, **protocol.options)
-    return replace(original, dimensions=ours.dimensions, ending=ours.ending, endings=ours.endings)
+    theirs = from_gymnasium.simulator(original(name, protocol.options), **protocol.options)
+    return replace(theirs, dimensions=ours.dimensions, ending=ours.ending, endings=ours.endings)
 
 
 def _registered_simulator(name: str, protocol: Protocol) -> tuple[Simulator, int | None]:
@@ -96,7 +103,7 @@ def resolve(problem: Any, settings: dict[str, Any]) -> Problem:
     elif callable(problem):
         name = getattr(problem, "__name__", "environment")
         simulator = from_gymnasium.simulator(problem, **protocol.options)
-        limit = getattr(simulator.source[1], "max_episode_steps", None)
+        limit = simulator.limit
     else:
         raise TypeError(f"the problem must be a preset, an MDP, or a Gymnasium id or factory, not {problem!r}")
 

@@ -58,16 +58,11 @@ class Protocol:
 
     def changed(self, **settings: Any) -> "Protocol":
         """A copy with some settings replaced, each checked and read as people type it."""
-        for name in settings:
-            if name not in CHECKS:
-                raise unknown("parameter", name, CHECKS)
-        clean = {name: CHECKS[name](name, value) for name, value in settings.items()}
+        clean = checked(CHECKS, settings)
         if clean.get("steps") and "episodes" in clean:
             raise ValueError("give the length of training as episodes or as steps, not both")
         if "episodes" in clean:
             clean["steps"] = None
-        if clean.get("alpha") is not None:
-            clean.setdefault("epsilon", clean["alpha"])
         return replace(self, **clean)
 
     def described(self) -> dict[str, Any]:
@@ -79,16 +74,25 @@ class Protocol:
 Check = Callable[[str, Any], Any]
 
 
+def checked(checks: dict[str, Check], settings: dict[str, Any]) -> dict[str, Any]:
+    """Each setting read as people type it, and checked. An α that is given alone is ε too."""
+    for name in settings:
+        if name not in checks:
+            raise unknown("parameter", name, checks)
+    clean = {name: checks[name](name, value) for name, value in settings.items()}
+    return clean if clean.get("alpha") is None else {"epsilon": clean["alpha"]} | clean
+
+
 def optional(check: Check) -> Check:
     return lambda name, value: None if parse(value) is None else check(name, value)
 
 
 def one_or_many(check: Check) -> Check:
-    def checked(name: str, value: Any) -> Any:
+    def each(name: str, value: Any) -> Any:
         parsed = parse(value)
         return tuple(check(name, item) for item in parsed) if isinstance(parsed, tuple) else check(name, value)
 
-    return checked
+    return each
 
 
 def scheduled(check: Check) -> Check:

@@ -14,6 +14,7 @@ from rso.parameters import choice, spelling, unknown
 from rso.store import Trial
 
 if TYPE_CHECKING:
+    from IPython.display import Image
     from matplotlib.axes import Axes
 
 CURVE_POINTS = 200
@@ -31,6 +32,11 @@ class Runs:
 
     def __repr__(self) -> str:
         return f"<Runs of {', '.join(self.methods)} on {self.about['title']}: {self.budget}>"
+
+    def _repr_html_(self) -> str:
+        from rso import notebook
+
+        return notebook.captioned(notebook.readable(self), f"{self.about['title']}: {self.budget}")
 
     def trial(self, method: Any, trial: int = 0) -> Trial:
         name = getattr(method, "name", method)
@@ -58,6 +64,10 @@ class Runs:
         notes += ["REDUCED BUDGET"] * self.reduced + ["assumed protocol"] * self.about.get("assumed", False)
         return "; ".join(notes + [f"changed {name}" for name in self.about.get("changed", ())])
 
+    def phase(self, name: str | None = None) -> str:
+        """The name of a phase, checked. By default the test, if there was one."""
+        return choice("phase", name or ("test" if self._size["test_episodes"] else "train"), ("train", "test"))
+
     def _frame(self, columns: Callable[[Trial], dict[str, Any]]) -> pd.DataFrame:
         keys = ("method", "trial")
         return pd.DataFrame([{key: trial.about[key] for key in keys} | columns(trial) for trial in self.trials])
@@ -71,8 +81,7 @@ class Runs:
 
     def summary(self, compare: str | None = None) -> pd.DataFrame:
         """Means with 95% intervals, and paired differences from the first method in the test or the train score."""
-        phase = choice("phase", compare or ("test" if self._size["test_episodes"] else "train"), ("train", "test"))
-        summary = stats.summarise(self.scores, phase, self.about["lower_is_better"])
+        summary = stats.summarise(self.scores, self.phase(compare), self.about["lower_is_better"])
         scores = published.test_scores(self.about["problem"])
         return summary.assign(published_test=scores) if len(scores) else summary
 
@@ -114,7 +123,7 @@ class Runs:
     def q(self, method: Any, trial: int = 0, table: str = "q") -> np.ndarray:
         """A learned table, with an axis for each dimension of the grid and a last one for the actions.
 
-        `table="visits"` gives the number of updates of each entry, and `"expected_q"` Surrogate's other table.
+        `table="visits"` gives the number of updates of each entry, and `"expected_q"` an agent's other table.
         """
         rows = self.trial(method, trial).table
         if not rows.dtype.names:
@@ -128,6 +137,12 @@ class Runs:
     def policy(self, method: Any, trial: int = 0) -> np.ndarray:
         """The greedy action in each cell of the grid (the first, in a tie), or −1 where the trial never was."""
         return np.where(self.q(method, trial, "visits").any(axis=-1), self.q(method, trial).argmax(axis=-1), -1)
+
+    def animate(self, method: Any, trial: int = 0, make: Callable[..., Any] | None = None) -> "Image":
+        """A GIF of the greedy policy on the first test starts. `make` makes the environment, if no id names it."""
+        from rso.animation import animate
+
+        return animate(self, method, trial, make)
 
     def policies(self, method: Any) -> np.ndarray:
         """For a run counted in steps: the greedy policy by trial, checkpoint, state and action, uniform over ties."""
@@ -154,10 +169,7 @@ class Runs:
 
     def endings(self, phase: str = "test") -> pd.DataFrame:
         """For each trial, how many of its test or train episodes ended in each way."""
-        field, names = (
-            {"test": "test_endings", "train": "endings"}[choice("phase", phase, ("train", "test"))],
-            self.about["endings"],
-        )
+        field, names = {"test": "test_endings", "train": "endings"}[self.phase(phase)], self.about["endings"]
 
         def counts(trial: Trial) -> dict[str, int]:
             record = trial.record

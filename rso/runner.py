@@ -51,6 +51,14 @@ def run(
     names or operators, by default the paper's. `settings` replace those of the problem's protocol.
     Each finished trial is stored in the folder `cache`, unless that is None, and is never computed again.
     """
+    return checked(problem, methods, agent, trials, seed, n_jobs, cache, **settings)()
+
+
+def checked(
+    problem: Any, methods: Any, /, agent: str = "tabular", trials: Any = None, seed: int = 0, n_jobs: int = -1,
+    cache: str | Path | None = CACHE, **settings: Any,
+) -> Callable[[], Runs]:  # fmt: skip
+    """Check the arguments of `run`, and return the work that is left."""
     agent, folder = choice("agent", agent, ("tabular", "ddqn", "ddpg")), cache_folder(cache)
     seed, n_jobs = whole("seed", seed, low=0), whole("n_jobs", n_jobs, low=-1_000)
     if n_jobs == 0:
@@ -66,20 +74,33 @@ def run(
 
     jobs = make_jobs()
     count = trials or jobs[0].about.get("paper_size", {}).get("trials", DEFAULT_TRIALS)
-    results = collect(jobs, count, seed, n_jobs, folder)
-    runs = Runs(
-        results, (lambda changes: retest(make_jobs(**changes), results, n_jobs)) if agent == "tabular" else None
-    )
-    for name, diverged in runs.scores.groupby("method", sort=False).diverged.sum().items():
-        if diverged:
-            log.warning(f"{name}: {diverged} of {count} trials diverged, and are scored as random play from then on")
-    return runs
+
+    def work() -> Runs:
+        results = collect(jobs, count, seed, n_jobs, folder)
+        again = (lambda changes: retest(make_jobs(**changes), results, n_jobs)) if agent == "tabular" else None
+        runs = Runs(results, again)
+        for name, diverged in runs.scores.groupby("method", sort=False).diverged.sum().items():
+            if diverged:
+                log.warning(
+                    f"{name}: {diverged} of {count} trials diverged, and are scored as random play from then on"
+                )
+        return runs
+
+    return work
 
 
 def cache_folder(cache: str | Path | None) -> Path | None:
     if parse(cache) in (None, False):
         return None
     return (ROOT / CACHE if cache == CACHE else Path(str(cache)).expanduser()).absolute()
+
+
+def compute(job: Job, seed: int, trial: int, cancelled: Callable[[], bool]) -> tuple[dict[str, Any], np.ndarray]:
+    try:
+        return job.run(seed, trial, cancelled)
+    except Exception as error:
+        error.add_note(f"This was in trial {trial} of {job.name} on {job.about['title']}, with seed {seed}.")
+        raise
 
 
 def collect(jobs: Sequence[Job], trials: int, seed: int, n_jobs: int, folder: Path | None) -> list[Trial]:
@@ -98,7 +119,7 @@ def collect(jobs: Sequence[Job], trials: int, seed: int, n_jobs: int, folder: Pa
             store.check_writable(folder)
         for job in dict.fromkeys(job for job, _, _ in missing):
             job.prepare()
-        tasks = [partial(job.run, seed, trial) for job, trial, _ in missing]
+        tasks = [partial(compute, job, seed, trial) for job, trial, _ in missing]
         homes = set().union(*(job.homes for job in jobs))
         with completed(tasks, jobs[0].about["title"], n_jobs, jobs[0].threads, homes) as results:
             for index, (record, table) in results:

@@ -50,8 +50,12 @@ def member(path: Path, *names: str) -> list[np.ndarray]:
 
 def read(path: Path) -> Trial:
     text, packed = member(path, "about", "record")
-    about = json.loads(text.item())
-    if about["format"] > FORMAT:
+    try:
+        about = json.loads(text.item())
+        later = about["format"] > FORMAT
+    except (ValueError, TypeError, KeyError):
+        raise Unreadable(f"{path} is not a stored trial") from None
+    if later:
         raise Unreadable(f"{path} has format {about['format']}, which needs a later release of rso")
     return Trial(about, {name: packed[name][()] for name in packed.dtype.names or ()}, path)
 

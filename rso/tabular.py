@@ -3,7 +3,8 @@
 import logging
 import uuid
 from collections.abc import Callable
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -12,7 +13,9 @@ from numba.core.errors import NumbaError
 
 from rso import compiling, learner, methods, problems
 from rso.agents import AGENTS, VISITS
-from rso.digest import Digest, Undigestable
+from rso.digest import Digest, if_digestable, is_ours
+from rso.envs.bridge import bridged
+from rso.envs.simulator import Simulator
 from rso.exploration import RULES, TEST_POLICIES, always_greedy
 from rso.learner import Plan, Switches
 from rso.methods import Method
@@ -26,6 +29,8 @@ log = logging.getLogger("rso")
 
 #: For one trial's tables. Each core holds a trial.
 MAX_TABLE_BYTES = 2**30
+#: The loop around a Gymnasium environment is compiled if a trial may take this many steps, which about repays it.
+WORTH_COMPILING = 100_000
 CONSCIOUS = ("expected", "surrogate", "naive_surrogate")
 
 
@@ -33,12 +38,28 @@ class Cancelled(Exception):
     pass
 
 
+def example(actions: int) -> Transition:
+    row = np.linspace(1.0, 2.0, actions)
+    return Transition(1.0, 0.9, 1.0, 2.0, 1.5, 2.5, 0.5, 0, row, row + 0.5, False, 1, 1.0)
+
+
 def check_target(name: str, target: Target, actions: int) -> None:
     """Try the operator on one transition, so that a slip shows before any training, with a short traceback."""
-    row = np.linspace(1.0, 2.0, actions)
-    result = target(Transition(1.0, 0.9, 1.0, 2.0, 1.5, 2.5, 0.5, 0, row, row + 0.5, False, 1, 1.0))
+    result = target(example(actions))
     if not isinstance(result, int | float | np.integer | np.floating):
         raise TypeError(f"the operator {name!r} must return one number, the target, but it returned {result!r}")
+
+
+def compiles(target: Target, actions: int) -> bool:
+    if is_ours(getattr(target, "__module__", None)):
+        return True
+    compiled = compiling.fresh(target, compiled=True)
+    try:
+        with compiling.interruptible():
+            numba.njit(lambda t: float(compiled(t)))(example(actions))
+    except Exception:  # numba has no one kind of error for code that it can't take
+        return False
+    return True
 
 
 def check_size(problem: Problem, planes: int) -> None:
@@ -61,8 +82,24 @@ def check_agent(agent: str, protocol: Protocol) -> None:
         raise ValueError(f"{agent} learns the α that it plays, so alpha can't differ from epsilon: give one of them")
 
 
+def worth_compiling(problem: Problem) -> bool:
+    protocol = problem.protocol
+    longest = protocol.steps or protocol.episodes * (protocol.max_steps or 1)
+    allowed = protocol.simulator == "compiled" and problem.simulator.actions <= problems.MAX_COMPILED_ACTIONS
+    return problem.simulator.compiled or (allowed and longest >= WORTH_COMPILING)
+
+
+def simulator_digests(simulator: Simulator) -> tuple[Digest, Digest]:
+    """Of what is compiled into a loop, and of the whole simulator."""
+    shape = simulator.actions, len(simulator.dimensions)
+    code = learner.build, simulator.reset, simulator.step, simulator.observe, simulator.ending
+    return Digest((code, shape, numba)), Digest(simulator)
+
+
 class TabularJob:
-    def __init__(self, problem: Problem, plan: Plan, method: Method) -> None:
+    def __init__(
+        self, problem: Problem, plan: Plan, digests: Callable[[], tuple[Digest, Digest]], method: Method
+    ) -> None:
         simulator, protocol, operator = problem.simulator, problem.protocol, method.operator
         self.agent, self.target = AGENTS[method.agent], operator.target
         check_agent(method.agent, protocol)
@@ -93,6 +130,7 @@ class TabularJob:
             simulator, dict(protocol.options), plan, testing_plan(problem, plan),
             operator.betas if learning.reads_betas else None, problem.grid.states,
             self.agent.plane, protocol.initial_q, protocol.score.startswith("steps"), protocol.window,
+            worth_compiling(problem),
         )  # fmt: skip
         self.name, self.threads = method.name, simulator.compiled
         self.about = problem.about | {"method": method.name, "agent": method.agent, "beta": operator.betas.label}
@@ -100,37 +138,51 @@ class TabularJob:
         self.key: str | None = None
         self.homes: set[str] = set()
         self.physics_key = self.update_key = uuid.uuid4().hex
-        try:
-            functions = simulator.reset, simulator.step, simulator.observe, simulator.ending, simulator.actions
-            physics, update = Digest((learner.build, functions, numba)), Digest((self.agent, self.target))
+        self.built: dict[str, Callable[..., Any]] = {}
+        with if_digestable(f"{method.name} on {problem.name}"):
+            (physics, world), update = digests(), Digest((self.agent, self.target))
             self.physics_key, self.update_key = physics.hex, update.hex
-            whole = Digest((physics.hex, update.hex, self.phases, self.recipe))
-            self.key, self.homes = whole.hex, physics.homes | update.homes | whole.homes
-        except (Undigestable, RecursionError) as reason:
-            log.warning(f"{method.name} on {problem.name} is computed afresh and not stored: {reason}")
+            whole = Digest(
+                (physics.hex, world.hex, update.hex, self.phases, Recipe, vars(self.recipe) | {"simulator": None})
+            )
+            self.key, self.homes = whole.hex, world.homes | update.homes | whole.homes
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"built": {}}  # a worker compiles for itself
+
+    def build(self, kind: str) -> Callable[..., Any]:
+        simulator, compiled, (rule, switches) = self.recipe.simulator, self.recipe.compiled, self.phases[kind]
+
+        def loop(simulator: Simulator) -> Callable[..., Any]:
+            update = self.agent.build(compiling.fresh(self.target, compiled), simulator.actions)
+            return learner.build(simulator, rule, update, switches)
+
+        def kernel() -> Callable[..., Any]:
+            return compiling.kernel(loop(simulator if simulator.compiled else bridged(simulator)), simulator.compiled)
+
+        if not compiled:
+            return loop(simulator)
+        key = self.physics_key, switches.learns and self.update_key, rule.__name__, switches
+        return compiling.typed_once(compiling.once(key, kernel))
 
     def loop(self, kind: str) -> Callable[..., Any]:
-        simulator, (rule, switches) = self.recipe.simulator, self.phases[kind]
-
-        def build() -> Callable[..., Any]:
-            target = compiling.fresh(self.target, simulator.compiled)
-            return learner.build(simulator, rule, self.agent.build(target, simulator.actions), switches)
-
-        if not simulator.compiled:
-            return build()
-        key = self.physics_key, switches.learns and self.update_key, rule.__name__, switches
-        return compiling.once(key, lambda: compiling.kernel(build()))
+        return self.built.get(kind) or self.built.setdefault(kind, self.build(kind))
 
     def prepare(self, kinds: tuple[str, ...] = ("train", "test")) -> None:
         """Compile, here and not in a worker thread, where Ctrl-C couldn't reach it."""
+        recipe = self.recipe
         if not self.threads:
+            # A Gymnasium environment takes any Python as its operator.
+            if recipe.compiled and not compiles(self.target, recipe.simulator.actions):
+                self.recipe = replace(recipe, compiled=False)
             return
-        recipe, rngs = self.recipe, self.recipe.streams(0, 0, *TRAINING)
         empty = learner.Log(np.empty(0), np.empty(0, int), np.empty(0, np.uint8), np.empty((0, 0, 0), bool))
         model, plan = recipe.simulator.create(**recipe.options), recipe.training._replace(episodes=0)
         try:
             for kind in kinds if recipe.testing.episodes else kinds[:1]:
-                self.loop(kind)(model, np.empty((0, 0, 0)), plan, empty, np.empty(0), 0, 0, *rngs)
+                self.loop(kind)(
+                    model, np.empty((0, 0, 0)), plan, empty, np.empty(0), 0, 0, *recipe.streams(0, 0, *TRAINING)
+                )
         except NumbaError as error:
             causes = [line.strip() for line in str(error).splitlines() if "Untyped" in line or "Unknown" in line]
             raise TypeError(
@@ -139,12 +191,10 @@ class TabularJob:
             ) from None
 
     def loops(self, cancelled: Callable[[], bool]) -> Loops:
-        loop = cache(self.loop)
-
         def checked(kind: str) -> Callable[..., Any]:
             if cancelled():
                 raise Cancelled
-            return loop(kind)
+            return self.loop(kind)
 
         return checked
 
@@ -162,5 +212,5 @@ class TabularJob:
 
 def jobs(problem: Any, names: Any, settings: dict[str, Any]) -> list[TabularJob]:
     chosen, task = methods.resolve(names), problems.resolve(problem, settings)
-    plan = training_plan(task)
-    return [TabularJob(task, plan, method) for method in chosen]
+    plan, digests = training_plan(task), cache(partial(simulator_digests, task.simulator))
+    return [TabularJob(task, plan, digests, method) for method in chosen]

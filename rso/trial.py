@@ -51,6 +51,7 @@ class Recipe:
     initial_q: float
     scores_steps: bool
     window: int | None
+    compiled: bool  #: whether the loop is
 
     @property
     def by_steps(self) -> bool:
@@ -63,7 +64,7 @@ class Recipe:
         return table
 
     def streams(self, seed: int, trial: int, starts: int, noise: int, exploration: int) -> tuple[Any, ...]:
-        explorer = dice(np.random.SeedSequence(seed, spawn_key=(trial, exploration)), self.simulator.compiled)
+        explorer = dice(np.random.SeedSequence(seed, spawn_key=(trial, exploration)), self.compiled)
         return stream(seed, trial, starts), stream(seed, trial, noise), explorer
 
     def phase(

@@ -3,6 +3,8 @@ import os
 import matplotlib
 import pytest
 
+from rso.tabular import TabularJob
+
 matplotlib.use("agg")
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 
@@ -11,3 +13,15 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 def private_store(tmp_path, monkeypatch):
     """A test that names no cache gets its own, and never the checkout's."""
     monkeypatch.setattr("rso.runner.ROOT", tmp_path)
+
+
+@pytest.fixture
+def computed(monkeypatch):
+    calls, original = [], TabularJob.run
+
+    def run(self, seed, trial, cancelled):
+        calls.append((self.name, trial))
+        return original(self, seed, trial, cancelled)
+
+    monkeypatch.setattr(TabularJob, "run", run)
+    return calls

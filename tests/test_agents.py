@@ -103,3 +103,14 @@ def test_bins_merge_the_states_of_an_mdp():
     runs = rso.run(MDP.from_grid("SSSS"), "bellman", bins=2, trials=1, steps=1_000)
     assert runs.q("bellman", table="visits").sum(axis=1).min() > 100
     assert runs.q("bellman").shape == (2, 4)
+
+
+def test_a_tandem_acts_as_one_operator_and_learns_by_the_other():
+    methods = ["bellman", "uniform_0_2", "observer+uniform_0_2", "teacher+uniform_0_2"]
+    runs = rso.run(MDP.random(5, 3, 0, discount=0.7), methods, exploration="softmax", temperature=0.3, **LEARNING)
+    for tandem, actor in (("observer+uniform_0_2", "bellman"), ("teacher+uniform_0_2", "uniform_0_2")):
+        np.testing.assert_array_equal(runs.q(tandem, table="expected_q"), runs.q(actor))
+    optimum, observer = exact.solve(MDP.random(5, 3, 0, discount=0.7)), runs.q("observer+uniform_0_2")
+    np.testing.assert_allclose(runs.q("teacher+uniform_0_2"), optimum, atol=0.02)
+    np.testing.assert_allclose(observer.max(axis=1), optimum.max(axis=1), atol=0.02)
+    assert exact.gaps(observer).sum() > 5 * exact.gaps(optimum).sum()

@@ -6,6 +6,7 @@ from collections import defaultdict
 import gymnasium as gym
 import numpy as np
 import pytest
+from helpers import assert_same
 from scipy import stats
 
 import rso
@@ -204,3 +205,31 @@ def test_a_trial_that_diverges_is_kept_and_scored_as_random_play(caplog, tmp_pat
     assert runs.summary().test["huge"] == pytest.approx(22.2, abs=2)  # random play on Gymnasium's CartPole
     assert np.isfinite(runs.q("huge")).all()
     assert rso.run(*arguments, **sizes).scores.equals(runs.scores)
+
+
+@pytest.mark.parametrize(("problem", "settings"), [("Taxi-v4", {}), ("Blackjack-v1", {}), ("factory", {"bins": 8})])
+def test_the_compiled_loop_around_gymnasium_equals_the_interpreted_one(problem, settings):
+    problem = (lambda: gym.make("MountainCar-v0")) if problem == "factory" else problem
+    settings = settings | {
+        "trials": 1,
+        "episodes": 30,
+        "test_episodes": 2,
+        "max_steps": 200,
+        "n_jobs": 1,
+        "cache": None,
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rso.tabular.WORTH_COMPILING", 0)
+        assert rso.tabular.jobs(problem, "bellman", {})[0].recipe.compiled
+        compiled = rso.run(problem, "uniform_0_2", **settings)
+    assert_same(compiled, rso.run(problem, "uniform_0_2", simulator="gymnasium", **settings))
+
+
+def test_a_gymnasium_environment_takes_an_operator_that_numba_cannot_compile():
+    def spelled(t):
+        return float(repr(t.reward + t.discount * float(t.next_value)))
+
+    runs = rso.run(
+        "FrozenLake-v1", ["bellman", spelled], trials=1, episodes=100, max_steps=1_000, initial_q=1, n_jobs=1
+    )
+    np.testing.assert_array_equal(runs.q("bellman"), runs.q("spelled"))

@@ -12,7 +12,7 @@ import pytest
 from numba import njit
 
 import rso
-from rso.envs.lunar_lander import ENDINGS, ending, new_world, outlines, pilot, reset, step
+from rso.envs.lunar_lander import ENDINGS, ending, new_world, pilot, reset, step
 from rso.envs.lunar_lander.bodies import VELOCITY_PASSES, motion_of
 from rso.envs.lunar_lander.collision import update_contact
 from rso.envs.lunar_lander.contacts import prepare_contacts, solve_contacts
@@ -21,6 +21,14 @@ from rso.envs.lunar_lander.joints import find_stop, prepare_joint, solve_joint
 from rso.envs.lunar_lander.passes import solve_velocities
 
 needs_box2d = pytest.mark.skipif(importlib.util.find_spec("Box2D") is None, reason="Box2D is not installed")
+
+
+def outlines(world: np.ndarray) -> list[np.ndarray]:
+    """The vertices of the terrain, the hull and the two legs, each as rows of (x, y) in metres."""
+    edges = world[0].edges
+    shapes = [np.append(edges["start"], edges["end"][-1])]
+    shapes += [body.position + body.facing * body.vertices[: body.sides] for body in world[0].bodies]
+    return [np.column_stack([shape.real, shape.imag]) for shape in shapes]
 
 
 def flight(world: np.ndarray, seed: int, action: int | None = None) -> Iterator[tuple[tuple, float]]:

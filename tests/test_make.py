@@ -1,27 +1,16 @@
 """The Makefile and the notebooks, as users run them, in a build folder of their own."""
 
 import ast
-import os
 import re
-import subprocess
-from pathlib import Path
 
 import nbformat
 import pandas as pd
 import papermill
 import pytest
+from helpers import ROOT, make
 
-ROOT = Path(__file__).parent.parent
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 TINY = "-p trials 2 -p episodes 3e1 -p test_episodes 2"
-
-
-def make(build, *arguments, fails=False):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "PARAMS"))}
-    command = ["make", f"BUILD={build}", *arguments]
-    result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-    assert bool(result.returncode) == fails, result.stdout + result.stderr
-    return result.stdout + result.stderr
 
 
 def test_quick_runs_every_notebook_and_makes_every_item(tmp_path):

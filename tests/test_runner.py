@@ -1,40 +1,14 @@
-"""Reproducibility, the store, interruption and bad input."""
+"""Reproducibility, the store and bad input."""
 
 import json
-import signal
-import subprocess
-import sys
-import time
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from helpers import METHODS, SMALL, assert_same
 from scipy import stats
 
 import rso
-from rso.tabular import TabularJob
-
-METHODS = ["bellman", "uniform_0_2", "beta_2_3"]
-SMALL = {"episodes": 200, "test_episodes": 10}
-
-
-def assert_same(first, second):
-    assert len(first.trials) == len(second.trials)
-    for one, other in zip(first.trials, second.trials, strict=True):
-        np.testing.assert_equal(one.record, other.record)
-        np.testing.assert_array_equal(one.table, other.table)
-
-
-@pytest.fixture
-def computed(monkeypatch):
-    calls, original = [], TabularJob.run
-
-    def run(self, seed, trial, cancelled):
-        calls.append((self.name, trial))
-        return original(self, seed, trial, cancelled)
-
-    monkeypatch.setattr(TabularJob, "run", run)
-    return calls
 
 
 @pytest.mark.parametrize("problem", ["cart_pole", "FrozenLake-v1"])
@@ -52,17 +26,6 @@ def test_only_missing_trials_are_computed(computed):
     assert sorted(computed) == [("bellman", 2), ("uniform_0_2", 0), ("uniform_0_2", 1), ("uniform_0_2", 2)]
 
 
-def test_damaged_and_misplaced_files_are_computed_again(tmp_path, caplog):
-    first = rso.run("cart_pole", "bellman", trials=4, cache=tmp_path, **SMALL)
-    clean = rso.run("cart_pole", "bellman", trials=4, cache=None, **SMALL)
-    files = [trial.source for trial in first.trials]
-    files[0].write_bytes(files[0].read_bytes()[:-200])
-    files[1].write_bytes(files[3].read_bytes())
-    np.savez(files[2], other=[1])
-    assert_same(clean, rso.run("cart_pole", "bellman", trials=4, cache=tmp_path, **SMALL))
-    assert caplog.text.count("computing it again") == 3
-
-
 def test_a_stored_trial_opens_with_numpy_alone_and_with_load(tmp_path):
     runs = rso.run("cart_pole", METHODS, trials=2, **SMALL)
     with np.load(runs.trials[0].source) as file:
@@ -73,41 +36,6 @@ def test_a_stored_trial_opens_with_numpy_alone_and_with_load(tmp_path):
     assert rso.load(tmp_path / "kept").summary().equals(runs.summary())
     with pytest.raises(FileExistsError):
         runs.save(tmp_path / "kept")
-
-
-def start(script, cache, files):
-    """Start a run in another process, and wait until it has stored some trials."""
-    process = subprocess.Popen([sys.executable, "-c", f"import rso; cache = {str(cache)!r}; {script}"], stderr=-1)
-    while len(list(cache.rglob("*.npz"))) < files:
-        assert process.poll() is None, process.stderr.read()
-        time.sleep(0.01)
-    return process
-
-
-def test_a_killed_run_resumes_to_the_same_bits(tmp_path, computed):
-    process = start(f"rso.run('cart_pole', {METHODS}, trials=10_000, cache=cache, **{SMALL})", tmp_path, 6)
-    process.kill()
-    process.communicate()
-    kept = len(list(tmp_path.rglob("*.npz")))
-    trials = kept // 3 + 10
-    resumed = rso.run("cart_pole", METHODS, trials=trials, cache=tmp_path, **SMALL)
-    assert len(computed) == 3 * trials - kept
-    assert_same(resumed, rso.run("cart_pole", METHODS, trials=trials, cache=None, **SMALL))
-
-
-@pytest.mark.parametrize("simulator", ["compiled", "gymnasium"])
-def test_ctrl_c_stops_trials_that_would_run_for_hours(tmp_path, simulator):
-
-    script = (
-        "import functools, signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
-        f"run = functools.partial(rso.run, 'mountain_car', 'bellman', simulator='{simulator}', cache=cache, n_jobs=2); "
-        "run(trials=2, episodes=2, test_episodes=0); run(trials=4, episodes=10**7, max_steps=10**5, learning_rate=0)"
-    )
-    process = start(script, tmp_path, 2)
-    time.sleep(1)
-    process.send_signal(signal.SIGINT)
-    assert b"KeyboardInterrupt" in process.communicate(timeout=60)[1]
-    assert len(list(tmp_path.rglob("*.npz"))) == 2
 
 
 def test_parameters_mean_the_same_however_they_are_typed():
@@ -165,10 +93,3 @@ def test_bad_input_is_refused_before_any_work(arguments, settings, message, comp
 def test_a_negative_beta_is_refused(beta):
     with pytest.raises(ValueError, match=r"β must .*negative"):
         rso.RSO(beta)
-
-
-def test_a_store_that_cannot_be_written_is_refused(tmp_path, computed):
-    (tmp_path / "file").touch()
-    with pytest.raises(OSError, match="can't store trials in"):
-        rso.run("cart_pole", "bellman", cache=tmp_path / "file" / "below")
-    assert not computed

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +32,17 @@ def _unpacked(array: np.ndarray, like: Any) -> Any:
 
 
 def save(path: Path, parts: list[Any]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """A checkpoint only saves time, and a worker on another machine may lack the folder, so a failure isn't fatal."""
     partial = path.with_suffix(f".{os.getpid()}.part")
-    with partial.open("wb") as file:
-        np.savez(file, *(_packed(leaf) for part in parts for leaf in _flat(part)[0]), allow_pickle=False)
-    os.replace(partial, path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            np.savez(file, *(_packed(leaf) for part in parts for leaf in _flat(part)[0]), allow_pickle=False)
+        os.replace(partial, path)
+    except OSError as error:
+        log.warning(f"can't write a checkpoint in {path.parent}: {error.strerror}; training goes on without it")
+        with suppress(OSError):
+            partial.unlink()
 
 
 def load(path: Path, parts: list[Any]) -> bool:
@@ -43,7 +50,7 @@ def load(path: Path, parts: list[Any]) -> bool:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             arrays = iter([archive[name] for name in archive.files])
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return False
     except (zipfile.BadZipFile, ValueError, EOFError) as error:
         log.warning(f"{path} is damaged ({error}); starting its trial again")
@@ -57,5 +64,6 @@ def load(path: Path, parts: list[Any]) -> bool:
 
 def remove(path: Path) -> None:
     """Delete the checkpoint, and any part of one that a killed process left."""
-    for file in path.parent.glob(f"{path.stem}.*"):
-        file.unlink(missing_ok=True)
+    with suppress(OSError):
+        for file in (*path.parent.glob(f"{path.stem}.*.part"), path):
+            file.unlink()

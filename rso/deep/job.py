@@ -1,6 +1,5 @@
 """A deep method on a problem, as a job for the runner."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -16,14 +15,12 @@ from rso.deep import ddqn, environments, training
 from rso.deep.ddpg import DDPG
 from rso.deep.environments import Environment
 from rso.deep.settings import MINATAR, SIZES, TEXTBOOK, DDPGSettings, DDQNSettings, Settings, changed
-from rso.digest import Digest, Undigestable
+from rso.digest import Digest, if_digestable
 from rso.methods import Method, named_operators
 from rso.methods import resolve as resolve_methods
 from rso.operators import bellman
 from rso.parameters import choice, parse, several, spelling, unknown
 from rso.trial import stream
-
-log = logging.getLogger("rso")
 
 ATARI_STACK = 4
 VARIANTS = ("baseline", "expected", "surrogate")
@@ -58,14 +55,10 @@ class DeepJob:
             simulator = type(env.unwrapped)
         self.key: str | None = None
         self.homes: set[str] = set()
-        try:
-            versions = [version(name) for name in ("jaxlib", "optax", "equinox")]
-            digest = Digest(
-                (training.train, training.play_at_random, self.agent, self.make, simulator, values, versions)
-            )
-            self.key, self.homes = Digest((digest.hex, self.about)).hex, digest.homes
-        except (Undigestable, RecursionError) as reason:
-            log.warning(f"{method.name} on {environment.name} is computed afresh and not stored: {reason}")
+        with if_digestable(f"{method.name} on {environment.name}"):
+            code = training.train, training.play_at_random, self.agent, self.make, simulator
+            digest = Digest((code, values, [version(name) for name in ("jaxlib", "optax", "equinox")]))
+            self.key, self.homes = digest.hex, digest.homes
 
     def prepare(self) -> None:
         """Nothing: each worker compiles for itself."""

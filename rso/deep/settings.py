@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
-from rso.parameters import choice, flag, keywords, number, parse, several, unknown, whole
-from rso.protocol import Check, optional, positive, probability
+from rso.parameters import choice, flag, keywords, number, parse, several, whole
+from rso.protocol import Check, checked, optional, positive, probability
 
 #: The settings that say how much is run and measured, not what is learned.
 SIZES = ("steps", "evaluations", "test_episodes", "curve_episodes")
@@ -108,13 +108,7 @@ CHECKS: dict[Any, Check] = {
 def changed(defaults: Settings, changes: dict[str, Any]) -> Settings:
     """A copy with some settings replaced, each checked and read as people type it."""
     checks = {item.name: CHECKS.get(item.name) or CHECKS[item.type] for item in fields(defaults)}
-    for name in changes:
-        if name not in checks:
-            raise unknown("parameter", name, checks)
-    clean = {name: checks[name](name, value) for name, value in changes.items()}
-    if clean.get("alpha") is not None:
-        clean.setdefault("epsilon", clean["alpha"])
-    settings = replace(defaults, **clean)
+    settings = replace(defaults, **checked(checks, changes))
     if settings.steps < settings.evaluations:
         raise ValueError(f"steps must be at least evaluations, {settings.evaluations}, not {settings.steps}")
     if settings.replay_size < settings.batch_size:

@@ -31,19 +31,14 @@ def accelerations(pose: Trig, spins: Pair, torque: float) -> Pair:
     inertia11, inertia12, inertia22 = 3.5 + cos2, 1.25 + 0.5 * cos2, 1.25
     weight2 = 0.5 * GRAVITY * (sin1 * cos2 + cos1 * sin2)
     force1 = spin2 * (0.5 * spin2 + spin1) * sin2 - 1.5 * GRAVITY * sin1 - weight2
-    force2 = torque - 0.5 * spin1 * spin1 * sin2 - weight2
-    inverse = 1 / (2.8125 - 0.25 * cos2 * cos2)  # of the inertia's determinant
+    force2 = torque - (0.5 * spin1 * spin1 * sin2 + weight2)
+    inverse = 4 / (11.25 - cos2 * cos2)  # of the inertia's determinant
     return (inertia22 * force1 - inertia12 * force2) * inverse, (inertia11 * force2 - inertia12 * force1) * inverse
 
 
 @inline
 def advance(start: Pair, rate: Pair, time: float) -> Pair:
     return start[0] + time * rate[0], start[1] + time * rate[1]
-
-
-@inline
-def runge_kutta(start: Pair, k1: Pair, k2: Pair, k3: Pair, k4: Pair) -> Pair:
-    return advance(advance(start, advance(advance(k1, k2, 2), k3, 2), TIME_STEP / 6), k4, TIME_STEP / 6)
 
 
 @inline
@@ -64,18 +59,19 @@ def reset(model: int, rng: np.random.Generator) -> State:
 
 @inline
 def step(model: int, state: State, action: int, rng: np.random.Generator) -> tuple[State, float, bool, bool]:
+    """Runge–Kutta of order 4, with the angles written so that they don't wait for the rates (Nyström's form)."""
     angles, spins, pose = state
     torque, half = action - 1.0, TIME_STEP / 2
+    midway, coasted = advance(angles, spins, half), advance(angles, spins, TIME_STEP)
     first = accelerations(pose, spins, torque)
-    spins2 = advance(spins, first, half)
-    second = accelerations(trig(advance(angles, spins, half)), spins2, torque)
-    spins3 = advance(spins, second, half)
-    third = accelerations(trig(advance(angles, spins2, half)), spins3, torque)
-    spins4 = advance(spins, third, TIME_STEP)
-    fourth = accelerations(trig(advance(angles, spins3, TIME_STEP)), spins4, torque)
+    second = accelerations(trig(midway), advance(spins, first, half), torque)
+    third = accelerations(trig(advance(midway, first, half * half)), advance(spins, second, half), torque)
+    last_pose = trig(advance(coasted, second, TIME_STEP * half))
+    fourth = accelerations(last_pose, advance(spins, third, TIME_STEP), torque)
 
-    angles = runge_kutta(angles, spins, spins2, spins3, spins4)
-    spin1, spin2 = runge_kutta(spins, first, second, third, fourth)
+    angles = advance(advance(coasted, advance(first, second, 1), TIME_STEP**2 / 6), third, TIME_STEP**2 / 6)
+    early = advance(advance(spins, advance(first, second, 2), TIME_STEP / 6), third, TIME_STEP / 3)
+    spin1, spin2 = advance(early, fourth, TIME_STEP / 6)
     spins = min(max(spin1, -MAX_SPIN_1), MAX_SPIN_1), min(max(spin2, -MAX_SPIN_2), MAX_SPIN_2)
     cos1, sin1, cos2, sin2 = pose = trig(angles)
     terminated = sin1 * sin2 - cos1 * cos2 - cos1 > 1  # the tip is a link's length above the pivot

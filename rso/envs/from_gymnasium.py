@@ -1,4 +1,4 @@
-"""Any Gymnasium environment with discrete actions, as a simulator for the interpreted learner."""
+"""Any Gymnasium environment with discrete actions, as a simulator for the tabular learner."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import load_env_creator
 
-from rso.envs.simulator import Dimension, Simulator
+from rso.envs.simulator import Dimension, Simulator, unchanged
 
 
 def dimensions(space: gym.Space[Any]) -> tuple[Dimension, ...]:
@@ -32,14 +32,18 @@ def dimensions(space: gym.Space[Any]) -> tuple[Dimension, ...]:
     raise ValueError(f"a table can't be indexed by observations from {space}")
 
 
-def flatten(observation: Any) -> list[float]:
+def flatten(observation: Any) -> tuple[float, ...]:
     if isinstance(observation, np.ndarray):
-        return observation.ravel().tolist()
+        return tuple(observation.ravel().tolist())
     if isinstance(observation, dict):
         observation = [observation[key] for key in sorted(observation)]
     if isinstance(observation, tuple | list):
-        return [number for part in observation for number in flatten(part)]
-    return [observation]
+        return sum(map(flatten, observation), ())
+    return (observation,)
+
+
+def is_numbered(space: gym.Space[Any]) -> bool:
+    return isinstance(space, spaces.Discrete) and space.start == 0
 
 
 class Session:
@@ -48,6 +52,7 @@ class Session:
     def __init__(self, make: Callable[..., gym.Env[Any, Any]], /, **options: Any) -> None:
         self.env = make(**options)
         self.first_action = int(getattr(self.env.action_space, "start", 0))
+        self.as_state = int if is_numbered(self.env.observation_space) else flatten
         self.rng: np.random.Generator | None = None
 
     def draw_from(self, rng: np.random.Generator) -> None:
@@ -57,7 +62,7 @@ class Session:
         if self.rng is None:  # for environments that seed a generator of their own
             self.env.reset(seed=int(rng.spawn(1)[0].integers(2**31)))
         self.draw_from(rng)
-        return self.env.reset()[0]
+        return self.as_state(self.env.reset()[0])
 
     def step(self, state: Any, action: int, rng: np.random.Generator) -> tuple[Any, float, bool, bool]:
         if rng is not self.rng:
@@ -65,7 +70,7 @@ class Session:
         observation, reward, terminated, truncated, _ = self.env.step(action + self.first_action)
         if reward != reward:
             raise ValueError("the environment gave a reward that is NaN")
-        return observation, float(reward), terminated, truncated
+        return self.as_state(observation), float(reward), terminated, truncated
 
     def close(self) -> None:
         self.env.close()
@@ -100,9 +105,10 @@ def simulator(make: Callable[..., gym.Env[Any, Any]], **options: Any) -> Simulat
         dimensions(space),
         Session.reset,
         Session.step,
-        observe=None if isinstance(space, spaces.Discrete) and space.start == 0 else flatten,
+        observe=None if is_numbered(space) else unchanged,
         create=partial(Session, make),
         close=Session.close,
         compiled=False,
+        limit=env.spec.max_episode_steps if env.spec else None,
         source=([type(layer) for layer in layers], env.spec),
     )

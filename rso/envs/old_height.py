@@ -11,8 +11,10 @@ CURRENT_SCALE = 20 / 3
 
 
 class HeightScale(gym.Wrapper[np.ndarray, int, np.ndarray, int]):
-    def __init__(self, make: Callable[[], gym.Env[Any, Any]], height_scale: float = CURRENT_SCALE) -> None:
-        super().__init__(make())
+    def __init__(
+        self, make: Callable[..., gym.Env[Any, Any]], height_scale: float = CURRENT_SCALE, **options: Any
+    ) -> None:
+        super().__init__(make(**options))
         self.factor, self.bonus = CURRENT_SCALE / height_scale, 0.0
 
     def rescaled(self, observation: np.ndarray) -> np.ndarray:

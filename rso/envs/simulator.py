@@ -43,6 +43,9 @@ class Simulator:
     #: `ending(state, reward)` says how a terminated episode ended, as an index into `endings`.
     ending: Callable[..., int] = terminal
     endings: tuple[str, ...] = ("time limit", "terminal state")
+    #: False if `reset` and `step` are Python's.
     compiled: bool = True
+    #: The environment's own limit on an episode's steps, if it applies one.
+    limit: int | None = None
     #: Whatever else determines the behaviour, for the digest of a stored trial.
     source: Any = None

@@ -1,5 +1,5 @@
 """Gymnasium's LunarLander-v3, compiled. `task` holds the rules; the other modules are the physics."""
 
-from rso.envs.lunar_lander.task import ENDINGS, SIMULATOR, ending, new_world, outlines, pilot, reset, step
+from rso.envs.lunar_lander.task import ENDINGS, SIMULATOR, ending, new_world, pilot, reset, step
 
-__all__ = ["ENDINGS", "SIMULATOR", "ending", "new_world", "outlines", "pilot", "reset", "step"]
+__all__ = ["ENDINGS", "SIMULATOR", "ending", "new_world", "pilot", "reset", "step"]

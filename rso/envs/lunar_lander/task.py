@@ -172,13 +172,5 @@ def pilot(observation: Any) -> int:
     return RIGHT_ENGINE if turn < -0.05 else LEFT_ENGINE if turn > 0.05 else NOTHING
 
 
-def outlines(world: np.ndarray) -> list[np.ndarray]:
-    """The vertices of the terrain, the hull and the two legs, each as rows of (x, y) in metres."""
-    edges = world[0].edges
-    shapes = [np.append(edges["start"], edges["end"][-1])]
-    shapes += [body.position + body.facing * body.vertices[: body.sides] for body in world[0].bodies]
-    return [np.column_stack([shape.real, shape.imag]) for shape in shapes]
-
-
 DIMENSIONS = (*(Dimension(-end, end) for end in (2.5, 2.5, 10, 10, 2 * math.pi, 10)), *[Dimension(0, 1, 2)] * 2)
 SIMULATOR = Simulator(4, DIMENSIONS, reset, step, create=new_world, ending=ending, endings=ENDINGS)

@@ -1,0 +1,49 @@
+"""`rso.sweep`: one experiment at several values of a setting."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from rso import runner
+from rso.parameters import several
+from rso.results import Runs
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True)
+class Sweep:
+    setting: str
+    runs: dict[Any, Runs]
+
+    def _stacked(self, frames: list[pd.DataFrame]) -> pd.DataFrame:
+        pairs = zip(self.runs, frames, strict=True)
+        return pd.concat([frame.assign(**{self.setting: [value] * len(frame)}) for value, frame in pairs])
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """`Runs.scores`, with a column for the setting."""
+        return self._stacked([runs.scores for runs in self.runs.values()]).reset_index(drop=True)
+
+    def summary(self, compare: str | None = None) -> pd.DataFrame:
+        """`Runs.summary` for each value. Holm's correction is over the methods of one value."""
+        frame = self._stacked([runs.summary(compare) for runs in self.runs.values()])
+        return frame.reset_index().set_index([self.setting, "method"])
+
+    def plot(self, ax: "Axes | None" = None, phase: str | None = None) -> "Axes":
+        from rso import plots
+
+        return plots.swept(self.runs, self.setting, ax, phase)
+
+
+def sweep(problem: Any, methods: Any, setting: str, values: Any, **arguments: Any) -> Sweep:
+    """`rso.run` at each of the values of one setting. All values meet the same start states."""
+    values = several(values)
+    if setting in arguments:
+        raise ValueError(f"{setting} is swept, so it can't be given as well")
+    if not values or any(values.count(value) > 1 or isinstance(value, dict) for value in values):
+        raise ValueError(f"the values of {setting} must be different numbers, names or lists, not {values!r}")
+    ready = {value: runner.checked(problem, methods, **arguments, **{setting: value}) for value in values}
+    return Sweep(setting, {value: compute() for value, compute in ready.items()})

@@ -1,0 +1,37 @@
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).parent.parent
+METHODS = ["bellman", "uniform_0_2", "beta_2_3"]
+SMALL = {"episodes": 200, "test_episodes": 10}
+
+
+def assert_same(first, second):
+    assert len(first.trials) == len(second.trials)
+    for one, other in zip(first.trials, second.trials, strict=True):
+        np.testing.assert_equal(one.record, other.record)
+        np.testing.assert_array_equal(one.table, other.table)
+
+
+def start(script, cache, files):
+    """Start a run in another process, and wait until it has stored some trials."""
+    process = subprocess.Popen([sys.executable, "-c", f"import rso; cache = {str(cache)!r}; {script}"], stderr=-1)
+    while len(list(cache.rglob("*.npz"))) < files:
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.01)
+    return process
+
+
+def make(build, *arguments, fails=False, root=ROOT):
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "PARAMS", "SCHEDULER"))
+    }
+    command = ["make", f"BUILD={build}", *arguments]
+    result = subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True)
+    assert bool(result.returncode) == fails, result.stdout + result.stderr
+    return result.stdout + result.stderr

@@ -1,0 +1,109 @@
+"""Trials on a real Dask scheduler with two worker processes, all on loopback."""
+
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import pandas as pd
+import pytest
+from helpers import SMALL, assert_same, make
+
+import rso
+
+distributed = pytest.importorskip("distributed")
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+NOTEBOOK_CELL = """
+import rso, scipy.stats
+def cap(gap):
+    return min(gap, LIMIT)
+@rso.operator(beta=scipy.stats.uniform(0, 2))
+def clipped(t):
+    return t.reward + t.discount * t.next_value - t.beta * cap(t.value - t.q)
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder, processes = tmp_path_factory.mktemp("cluster"), []
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK, "--scheduler-file", folder / "scheduler.json"]
+        processes.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
+
+    try:
+        start("scheduler", "--port", "0")
+        for _ in range(2):
+            start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", folder)
+        with distributed.Client(scheduler_file=folder / "scheduler.json", timeout=120) as client:
+            client.wait_for_workers(2, timeout=120)
+            yield client, json.loads((folder / "scheduler.json").read_text())["address"], processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def on_cluster(*arguments, **settings):
+    with joblib.parallel_config(backend="dask"):
+        return rso.run(*arguments, **settings)
+
+
+def tasks_done(client):
+    return list(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+@pytest.mark.parametrize("problem", ["cart_pole", "FrozenLake-v1"])
+def test_an_operator_from_a_cell_gives_the_local_bits_even_after_an_edit(cluster, problem, computed):
+    scope, before = {"__name__": "__main__"}, tasks_done(cluster[0])
+    exec(NOTEBOOK_CELL, scope)
+    for scope["LIMIT"] in (1.0, 0.001):
+        arguments = {"methods": scope["clipped"], "trials": 6, "initial_q": 1} | SMALL
+        computed.clear()
+        remote = on_cluster(problem, **arguments)
+        assert not computed
+        assert_same(remote, rso.run(problem, cache=None, n_jobs=1, **arguments))
+    assert sum(tasks_done(cluster[0])) > sum(before)
+
+
+def test_a_deep_agent_gives_the_local_bits(cluster):
+    pytest.importorskip("jax")
+    arguments = {"agent": "ddqn", "trials": 2, "steps": 300, "learning_starts": 50, "evaluations": 2, "hidden": 8}
+    remote, local = (
+        on_cluster("CartPole-v1", "surrogate", **arguments),
+        rso.run("CartPole-v1", "surrogate", cache=None, n_jobs=2, **arguments),
+    )
+    for trial in remote.trials + local.trials:
+        del trial.record["seconds"]
+    assert_same(remote, local)
+
+
+def test_make_uses_the_scheduler(cluster, tmp_path):
+    client, address, _ = cluster
+    before = sum(tasks_done(client))
+    make(tmp_path, "lu-table2", f"SCHEDULER={address}", "PARAMS=-p trials 4 -p episodes 200 -p methods bellman")
+    assert sum(tasks_done(client)) > before
+    local = rso.run("cart_pole", "bellman", trials=4, episodes=200, cache=None)
+    assert_same(rso.load(tmp_path / "trials"), local)
+    assert pd.read_csv(tmp_path / "custom/tables/lu-table2.csv").test[0] == pytest.approx(
+        local.scores.test.mean(), 1e-5
+    )
+
+
+def test_a_killed_worker_loses_only_its_unfinished_trials(cluster, tmp_path):
+    """The last test, since it leaves one worker."""
+    client, _, workers = cluster
+    arguments = {"problem": "cart_pole", "methods": "bellman", "trials": 150, "test_episodes": 10}
+    with ThreadPoolExecutor() as pool:
+        future = pool.submit(on_cluster, cache=tmp_path, **arguments)
+        while len(list(tmp_path.rglob("*.npz"))) < 5 and not future.done():
+            time.sleep(0.01)
+        workers[0].kill()
+        before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.npz")}
+        remote = future.result(timeout=300)
+    assert 5 <= len(before) < 150
+    assert len(client.nthreads()) == 1
+    assert before == {path: path.stat().st_mtime_ns for path in before}
+    assert_same(remote, rso.run(cache=None, **arguments))
