@@ -3,23 +3,26 @@
 NOTEBOOKS := mountain_car cart_pole acrobot lunar_lander lu_tables cliff_walking rso_theory exploration_theory \
              atari mujoco
 # Studies that take their own target, outside `make all`.
-STUDIES := protocols
+EXTRAS := your_own_operator operator_or_exploration randomness best_operator
+STUDIES := protocols $(EXTRAS)
 ITEMS := lu-figure1a lu-figure1b lu-figure2a lu-figure2b lu-figure3 lu-figure4 lu-figure5 lu-table1 lu-table2 \
          shani-figure1 shani-figure2 shani-figure3 shani-figure4 shani-table1 shani-table2
 
 BUILD := build
 SOURCES := $(shell find rso data/published -name '*.py' -o -name '*.csv')
-export PARAMS
+export PARAMS SCHEDULER
 
 # An active conda environment that holds this package is used as it is; otherwise make builds .venv.
 ifneq ($(shell ls "$$CONDA_PREFIX"/conda-meta/history "$$CONDA_PREFIX"/lib/python*/site-packages/rso-*/METADATA >/dev/null 2>&1 && echo yes),)
 PYTHON := "$(CONDA_PREFIX)/bin/python"
-DEEP := conda-deep
+EXTRA := conda-
 else
 PYTHON := .venv/bin/python
-ENVIRONMENT := .venv/installed
-DEEP := .venv/installed-deep
+BASE := .venv/installed
+EXTRA := .venv/installed-
 endif
+ENVIRONMENT := $(BASE) $(if $(SCHEDULER),$(EXTRA)cluster)
+DEEP := $(ENVIRONMENT) $(EXTRA)deep
 INSTALL = $(PYTHON) -m pip install --quiet --constraint requirements.lock --editable
 EXECUTE = $(PYTHON) -m rso.make --cache $(BUILD)/trials
 
@@ -31,16 +34,27 @@ OUTPUT := $(BUILD)/custom
 ALWAYS := always
 endif
 
-.PHONY: all quick test check bench lab publish clean help always conda-deep atari-train mujoco-train $(NOTEBOOKS) $(STUDIES) $(ITEMS)
+.PHONY: all extras report quick test check bench lab publish clean help always atari-train mujoco-train $(NOTEBOOKS) $(STUDIES) $(ITEMS)
 .DELETE_ON_ERROR:
 
-all: $(NOTEBOOKS) ## every figure and table at the papers' size, into build/
+all: $(NOTEBOOKS) ## every figure and table at the papers' size, and the report, into build/
+extras: $(EXTRAS) ## the studies that go beyond the papers
+all extras:
+	@$(MAKE) --no-print-directory report
+
+report: $(OUTPUT)/report/index.html ## the report alone; a notebook that hasn't run shows its committed outputs
+
+$(OUTPUT)/report/index.html: $(wildcard $(OUTPUT)/notebooks/*.ipynb notebooks/*.ipynb docs/*.md rso/templates/*) $(SOURCES) $(ENVIRONMENT)
+	@$(PYTHON) -m rso.report $(OUTPUT) $(NOTEBOOKS) $(STUDIES)
 
 # A small run is mostly compilation, which takes one core, so two go side by side.
 quick: $(DEEP) ## every notebook at a small size, into build/quick/
 	@$(MAKE) --no-print-directory -j2 $(addprefix quick-,$(STUDIES) $(NOTEBOOKS)) SHARED="$(SHARED)"
+	@$(PYTHON) -m rso.report $(BUILD)/quick $(NOTEBOOKS) $(STUDIES)
 
-all quick: SHARED := --shared-with $(NOTEBOOKS)
+all: SHARED := --shared-with $(NOTEBOOKS)
+extras: SHARED := --shared-with $(EXTRAS)
+quick: SHARED := --shared-with $(NOTEBOOKS) $(STUDIES)
 
 $(NOTEBOOKS) $(STUDIES): %: $(OUTPUT)/notebooks/%.ipynb
 
@@ -61,7 +75,7 @@ mujoco-train: $(DEEP) ## the same for DDPG on MuJoCo
 atari-train mujoco-train:
 	@$(EXECUTE) $(@:-train=) $(OUTPUT) --train
 
-test: $(DEEP) ## the tests, which also execute every notebook at a small size
+test: $(DEEP) $(EXTRA)cluster ## the tests, which also execute every notebook at a small size
 	$(PYTHON) -m pytest
 
 check: $(DEEP) ## ruff and mypy
@@ -78,19 +92,20 @@ lab: $(ENVIRONMENT) ## open the notebooks in JupyterLab
 PUBLISHED = $(NOTEBOOKS) $(foreach name,$(STUDIES),$(if $(wildcard $(BUILD)/notebooks/$(name).ipynb),$(name)))
 ifeq ($(OUTPUT),$(BUILD))
 publish: $(PUBLISHED) ## copy a full run, and any study that has run, into notebooks/ and data/results/
-	$(PYTHON) -m rso.publish $(BUILD) $(PUBLISHED)
+	$(PYTHON) -m rso.publish $(BUILD) $(NOTEBOOKS) $(STUDIES)
 else
 publish:
 	$(error only a full run is published: leave out PARAMS)
 endif
 
 clean: ## remove what was built, but keep the stored trials
-	rm -rf $(addprefix $(BUILD)/,notebooks figures tables results quick custom lab)
+	rm -rf $(addprefix $(BUILD)/,notebooks figures tables results report quick custom lab)
 
 help: ## this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
 	@printf '\nOne notebook:\n  %s\nOne figure or table:\n  %s\n' "$(NOTEBOOKS) $(STUDIES)" "$(ITEMS)" | fold -s -w 100
 	@printf '\nOther parameters, into build/custom/:\n  make mountain_car PARAMS="-p trials 5"\n'
+	@printf 'On a Dask cluster:\n  make all SCHEDULER=tcp://HOST:8786\n'
 
 .venv/installed: pyproject.toml requirements.lock
 	@python3 -c 'import sys; sys.exit("rso needs Python 3.11 or later" if sys.version_info < (3, 11) else 0)'
@@ -98,12 +113,12 @@ help: ## this list
 	$(INSTALL) '.[dev]'
 	touch $@
 
-.venv/installed-deep: .venv/installed
-	$(INSTALL) '.[deep]'
+.venv/installed-deep .venv/installed-cluster: .venv/installed-%: .venv/installed
+	$(INSTALL) '.[$*]'
 	touch $@
 
-conda-deep:
-	@$(PYTHON) -m pip show --quiet equinox 2>/dev/null || $(INSTALL) '.[deep]'
+conda-deep conda-cluster: conda-%: always
+	@$(PYTHON) -m pip show --quiet $(if $(filter deep,$*),equinox,distributed) 2>/dev/null || $(INSTALL) '.[$*]'
 
 $(BUILD)/peers/installed: pyproject.toml
 	python3 -m venv $(@D)

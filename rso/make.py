@@ -1,7 +1,7 @@
 """What the Makefile runs: `python -m rso.make TARGET FOLDER` executes a notebook, or the part for one figure.
 
 Cells that make a figure or table carry its name as a tag. Parameters come in the PARAMS variable of the
-environment, in papermill's syntax, so that no shell reads them.
+environment, in papermill's syntax, so that no shell reads them, and a Dask scheduler's address in SCHEDULER.
 """
 
 import argparse
@@ -23,6 +23,8 @@ from rso.provenance import provenance
 NOTEBOOKS = Path("notebooks")
 #: A figure's target runs the cells with these tags before its own.
 PREAMBLE = {"parameters", "setup"}
+KINDS = ("figures", "tables", "results")
+CLUSTER = "injected-cluster"
 
 
 def tags(cell: Any) -> set[str]:
@@ -71,6 +73,9 @@ def execute(target: str, folder: Path, cache: str, quick: bool, train: bool, sha
     items = {tag for cell in notebook.cells for tag in tags(cell)} - PREAMBLE
     if target != path.stem:
         notebook.cells = [cell for cell in notebook.cells if tags(cell) & (PREAMBLE | {target})]
+    if address := os.environ.get("SCHEDULER", "").strip():
+        code = f"import rso.parallel\nrso.parallel.use_cluster({address!r})"
+        notebook.cells.insert(1, nbformat.v4.new_code_cell(code, metadata={"tags": [CLUSTER]}))
     result = folder / "notebooks" / f"{target}.ipynb"
     result.parent.mkdir(parents=True, exist_ok=True)
 
@@ -82,12 +87,14 @@ def execute(target: str, folder: Path, cache: str, quick: bool, train: bool, sha
         notebook, None, parameters, kernel_name="python3", progress_bar=False,
         stderr_file=sys.stderr, shutdown_kernel="immediate", extra_arguments=["--log-level=ERROR"],
     )  # fmt: skip
+    executed.cells = [cell for cell in executed.cells if CLUSTER not in tags(cell)]
     for cell in executed.cells:  # progress bars
         if "outputs" in cell:
             cell.outputs = [output for output in cell.outputs if "\r" not in output.get("text", "")]
     executed.metadata["provenance"] = provenance() | {"seconds": round(time.monotonic() - started)}
     if target == path.stem:  # so that make runs the notebook again if a file of it goes missing
-        files = " ".join(str(file) for item in items for file in folder.glob(f"*/{item}.*") if file.suffix != ".ipynb")
+        patterns = [f"{kind}/{name}" for kind in KINDS for name in (f"{target}-*", *(f"{item}.*" for item in items))]
+        files = " ".join(sorted({str(file) for pattern in patterns for file in folder.glob(pattern)}))
         result.with_suffix(".d").write_text(f"{result}: {files}\n{files}:\n" if files else "")
     nbformat.write(executed, result)
     print(f"{target}: done in {executed.metadata['provenance']['seconds']} s; its files are under {folder}/")

@@ -7,6 +7,7 @@ _CHECKOUT = (_PACKAGE.parent / "data" / "published").is_dir()
 
 ROOT = _PACKAGE.parent if _CHECKOUT else Path()
 PUBLISHED = ROOT / "data" / "published" if _CHECKOUT else _PACKAGE / "published_data"
-RECORDED = ROOT / "data" / "results" / "runs"
+RESULTS = ROOT / "data" / "results"
+RECORDED = RESULTS / "runs"
 #: Relative to ROOT, so that make, a notebook and a script share their trials.
 CACHE = "build/trials"

@@ -7,6 +7,8 @@ import time
 from importlib.metadata import distributions
 from typing import Any
 
+from llvmlite.binding import get_host_cpu_name
+
 from rso.paths import ROOT
 
 LIBRARIES = ("rso", "numpy", "numba", "scipy", "gymnasium", "jax", "mujoco", "ale-py")
@@ -16,7 +18,7 @@ def provenance() -> dict[str, Any]:
     git = subprocess.run("git describe --always --dirty", shell=True, capture_output=True, text=True, cwd=ROOT)
     return {
         "commit": git.stdout.strip(),
-        "date": time.strftime("%Y-%m-%d"),
-        "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores",
+        "date": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime()),
+        "machine": f"{platform.system()} {platform.machine()} ({get_host_cpu_name()}), {os.cpu_count()} cores",
         "python": platform.python_version(),
     } | {name: found.version for name in LIBRARIES for found in distributions(name=name)}
