@@ -1,6 +1,6 @@
 """`make bench`: ours and the peers' speed in one run, one after another, each on the same single core.
 
-compare.py PEERS_PYTHON [tabular] [deep] prints Markdown tables.
+compare.py PEERS_PYTHON [tabular] [usage] [deep] prints Markdown tables.
 """
 
 import os
@@ -19,7 +19,7 @@ def measure(script, *arguments, pinned=True):
         if pinned and hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
-    command = [sys.executable if script == "ours" else PEERS, HERE / f"{script}.py", *arguments]
+    command = [sys.executable if script in ("ours", "usage") else PEERS, HERE / f"{script}.py", *arguments]
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=pin)
     if result.returncode:
         sys.exit(result.stderr)
@@ -60,9 +60,19 @@ def tabular():
             "",
             "",
         )
+
+
+def usage():
     table("wait", "seconds")
-    for case in ("first_plot", "ctrl_c"):
-        row(case, f"{measure('ours', case, pinned=False):.1f}")
+    for case in ("importing", "first_plot", "ctrl_c", "large summary", "large plot", "tiny", "tiny again", "report"):
+        row(case, f"{measure('usage', *case.split(), pinned=False):.2g}")
+    table("case", "ratio")
+    environments = [
+        f"own_environment {case}"
+        for case in ("Taxi-v4 600", "FrozenLake-v1 1e4", "CliffWalking-v1 3e3", "Blackjack-v1 2e4")
+    ]
+    for case in ("own_operator", *environments, "tenfold trials", "tenfold episodes", "memory"):
+        row(case, f"{measure('usage', *case.split(), pinned=False):.2f}")
 
 
 def deep():
@@ -72,5 +82,5 @@ def deep():
         row(case, f"{ours:,.0f}", *(text for peer in peers for text in (f"{peer:,.0f}", f"{ours / peer:.1f}")))
 
 
-for group in sys.argv[2:] or ("tabular", "deep"):
-    {"tabular": tabular, "deep": deep}[group]()
+for group in sys.argv[2:] or ("tabular", "usage", "deep"):
+    {"tabular": tabular, "usage": usage, "deep": deep}[group]()

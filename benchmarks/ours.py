@@ -1,7 +1,5 @@
 """Our side of each benchmark: ours.py CASE [CORES] prints one number. Rates leave out compilation, as the peers' do."""
 
-import signal
-import subprocess
 import sys
 import tempfile
 import time
@@ -9,7 +7,6 @@ import time
 import gymnasium as gym
 import numba
 import numpy as np
-from jupyter_client.manager import run_kernel
 
 import rso
 from rso.envs import lunar_lander as lander
@@ -88,29 +85,6 @@ def python_loop(problem, steps=30_000):
     return steps / (time.perf_counter() - start)
 
 
-def first_plot():
-    """Seconds from starting a kernel to the picture of a small run of three operators."""
-    code = "import rso; rso.run('mountain_car', rso.PAPER_METHODS[:3], trials=5, episodes=2000, cache=None).plot()"
-    start, outputs = time.perf_counter(), []
-    with run_kernel() as client:
-        client.execute_interactive(code, output_hook=outputs.append)
-        assert any("image/png" in output["content"].get("data", {}) for output in outputs)
-        return time.perf_counter() - start
-
-
-def ctrl_c():
-    """Seconds from Ctrl-C, in the middle of Acrobot's trials, to the end of the process."""
-    code = "import rso; run = lambda **k: rso.run('acrobot', 'bellman', cache=None, **k); run(episodes=1, trials=1)"
-    code += "; import signal; signal.signal(signal.SIGINT, signal.default_int_handler); print(flush=True); run()"
-    process = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    process.stdout.readline()
-    time.sleep(0.7)
-    start = time.perf_counter()
-    process.send_signal(signal.SIGINT)
-    process.wait()
-    return time.perf_counter() - start
-
-
 def measure(case, cores="1"):
     if case in TRIALS:
         return through_run(case, "uniform_0_2", TRIALS[case], int(cores))
@@ -120,7 +94,7 @@ def measure(case, cores="1"):
         return python_loop(case.removeprefix("python_"))
     if case.startswith("lander_"):
         return bare_lander(case == "lander_pilot")
-    return deep(case) if case in DEEP else {"first_plot": first_plot, "ctrl_c": ctrl_c}[case]()
+    return deep(case)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The tabular learner: one loop, which numba compiles for our simulators and Python interprets for the rest."""
+"""The tabular learner: one loop, which numba can compile and Python can interpret."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

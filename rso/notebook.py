@@ -71,7 +71,7 @@ def readable(runs: Runs, compare: str | None = None) -> pd.DataFrame:
     if "published_test" in summary:
         table.insert(2, "published test", summary.published_test.map(lambda score: plus_minus(score, np.nan)))
     for name, column, pattern in (("p (Holm)", "p", "{:.2g}"), ("P(improvement)", "improvement", "{:.2f}")):
-        table[name] = summary[column].map(pattern.format, na_action="ignore").fillna("")
+        table[name] = ["" if np.isnan(value) else pattern.format(value) for value in summary[column]]
     return table.assign(diverged=summary.diverged).rename(index=label)
 
 

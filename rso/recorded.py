@@ -44,7 +44,10 @@ def keep(runs: Runs, folder: Path, origin: dict[str, Any]) -> None:
 
 
 def train(calls: Mapping[str, dict[str, Any]], own_runs: Any, **common: Any) -> tuple[dict[str, Runs], str]:
-    """`rso.run` for each task. The results go under `own_runs`, unless that is None."""
+    """`rso.run` for each task, which is the problem unless its call names one.
+
+    The results go under `own_runs`, unless that is None.
+    """
     hours = expected_hours(calls, common["n_jobs"])
     wait = f"{hours:,.1f} hours" if hours > 1 else f"{max(1, 60 * hours):.0f} min"
     log.warning(
@@ -52,7 +55,7 @@ def train(calls: Mapping[str, dict[str, Any]], own_runs: Any, **common: Any) -> 
     )
     experiments = {}
     for task, call in calls.items():
-        experiments[task] = run(task, **call, **common)
+        experiments[task] = run(**{"problem": task} | call, **common)
         if parse(own_runs) is not None:
             keep(experiments[task], ROOT / own_runs / slug(task), provenance())
     return experiments, "These runs were trained by this notebook."

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rso import plots, stats
+from rso import plots, stats, verdicts
 from rso.notebook import plus_minus
 from rso.results import Runs
 from rso.style import label
@@ -68,18 +68,11 @@ def curves(experiments: Experiments) -> Figure:
 
 def costs(experiments: Experiments) -> pd.DataFrame:
     """CPU milliseconds for each training step, simulator included, by task and agent."""
-    return (
-        pd.DataFrame(
-            {
-                short(task): 1_000
-                * runs.scores.groupby("method", sort=False).seconds.mean()
-                / runs.about["settings"]["steps"]
-                for task, runs in experiments.items()
-            }
-        )
-        .T.drop(columns="random", errors="ignore")
-        .rename_axis(index="task", columns=None)
-    )
+    rows = {
+        short(task): runs.scores.groupby("method", sort=False).seconds.mean() / runs.about["settings"]["steps"]
+        for task, runs in experiments.items()
+    }
+    return 1_000 * pd.DataFrame(rows).T.drop(columns="random", errors="ignore").rename_axis(index="task", columns=None)
 
 
 def across_tasks(experiments: Experiments, column: str, top: Mapping[str, float]) -> pd.DataFrame:
@@ -109,3 +102,29 @@ def bracketed(phases: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     names = {"interquartile mean": "iqm", "P(beats the baseline)": "improvement"}
     cells = {title: [cell(*row) for row in frame.filter(like=name).to_numpy()] for title, name in names.items()}
     return pd.DataFrame(cells, frame.index)
+
+
+def claims(experiments: Experiments, paper: pd.DataFrame, suite: str, table: str, prefix: str) -> pd.DataFrame:
+    """Verdicts on a table of the paper: each number, and each lead that it shows and the text points to."""
+    by_task = {short(task): runs for task, runs in experiments.items()}
+    entries, numbers, leads = paper[paper.task.isin(by_task)].set_index(["task", "phase", "method"]), {}, {}
+    for (task, phase, method), (score, error) in zip(entries.index, entries.to_numpy(), strict=True):
+        scores = by_task[task].scores.pivot(index="trial", columns="method")
+        place = f"{task}, {'training' if phase == 'train' else phase}"
+        numbers[f"{place}: the score of {label(method)}"] = scores[prefix + phase, method], score, error
+        rivals = {} if method == "baseline" else {"the baseline": (phase, "baseline")}
+        rivals |= {"Expected": (phase, "expected")} if method == "surrogate" else {}
+        rivals |= {"its training score": ("train", method)} if rivals and phase == "test" else {}
+        for name, rival in rivals.items():
+            if score > entries.score[task, *rival]:
+                leads[f"{place}: {label(method)} beats {name}"] = scores[phase, method], scores[rival]
+    found = pd.concat(
+        [
+            verdicts.comparisons(leads).assign(topic=f"{suite}: the leads of the conscious agents"),
+            verdicts.numbers(numbers).assign(topic=f"{suite}: the scores"),
+        ]
+    )
+    runs = [by_task[claim.partition(",")[0]] for claim in found.index]
+    found["ours"] += [f"; {each.about['settings']['steps']:,} steps" for each in runs]
+    reduced = np.array([each.reduced or bool(each.about["changed"]) for each in runs])
+    return verdicts.at_budget(found, reduced).assign(where=f"Shani, {table}", link=table)

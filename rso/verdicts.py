@@ -73,9 +73,12 @@ def cases(claims: Mapping[str, Any]) -> pd.DataFrame:
     return _frame(rows)
 
 
-def at_budget(claims: pd.DataFrame, reduced: bool, exact: bool = False) -> pd.DataFrame:
-    """A run below the paper's size settles nothing, though an `exact` counter-example stands at any size."""
-    stands = (claims.verdict == CONTRADICTED) & exact | (not reduced)
+def at_budget(claims: pd.DataFrame, reduced: Any, exact: Any = False) -> pd.DataFrame:
+    """A run below the paper's size settles nothing, though an `exact` counter-example stands at any size.
+
+    Both flags hold for all claims, or are arrays with one for each.
+    """
+    stands = (claims.verdict == CONTRADICTED) & exact | np.logical_not(reduced)
     return claims.assign(verdict=claims.verdict.where(stands, NOT_TESTED))
 
 

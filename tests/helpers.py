@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from bs4 import BeautifulSoup
 
 ROOT = Path(__file__).parent.parent
 METHODS = ["bellman", "uniform_0_2", "beta_2_3"]
@@ -35,3 +36,16 @@ def make(build, *arguments, fails=False, root=ROOT):
     result = subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True)
     assert bool(result.returncode) == fails, result.stdout + result.stderr
     return result.stdout + result.stderr
+
+
+def check_report(site):
+    """Every link leads to a page and a place in it, nothing comes from the network, and no TeX is left."""
+    pages = {path.name: BeautifulSoup(path.read_text("utf-8"), "html.parser") for path in site.glob("*.html")}
+    for name, page in pages.items():
+        for link in page.select("a[href]"):
+            target, _, place = link["href"].partition("#")
+            assert (target or name) in pages, (name, link)
+            assert not place or pages[target or name].find(id=place), (name, link)
+        assert all(element["src"].startswith("data:") for element in page.select("[src]"))
+        assert not any("\\" in formula.text for formula in page("math")), name
+    return pages

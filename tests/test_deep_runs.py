@@ -187,3 +187,18 @@ def test_keys_hold_across_processes_and_importing_loads_no_jax():
     code += f"for problem, (agent, *rest) in {CASES}.items(): print(rso.deep.jobs(agent, problem, *rest, None)[0].key)"
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert printed.split() == [job_for(problem).key for problem in CASES] and "None" not in printed
+
+
+def test_a_worker_without_the_stores_folder_trains_without_checkpoints(tmp_path, monkeypatch, caplog):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    without, _ = job_for("Hopper-v5", tmp_path / "file").run(0, 0, lambda: False)
+    assert "training goes on without it" in caplog.text
+    same(without, job_for("Hopper-v5").run(0, 0, lambda: False)[0])
+
+
+def test_removing_a_checkpoint_spares_the_result_of_another_run(tmp_path):
+    for name in ("trial.checkpoint", "trial.77.part", "trial.npz"):
+        (tmp_path / name).touch()
+    checkpoint.remove(tmp_path / "trial.checkpoint")
+    assert [path.name for path in tmp_path.iterdir()] == ["trial.npz"]

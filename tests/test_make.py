@@ -2,12 +2,20 @@
 
 import ast
 import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import nbformat
 import pandas as pd
 import papermill
 import pytest
-from helpers import ROOT, make
+from helpers import ROOT, assert_same, check_report, make
+
+import rso
+from rso.make import given_parameters
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 TINY = "-p trials 2 -p episodes 3e1 -p test_episodes 2"
@@ -28,6 +36,11 @@ def test_quick_runs_every_notebook_and_makes_every_item(tmp_path):
         assert all((made / file).stat().st_size for file in files)
     assert pd.read_csv(made / "tables/lu-table1.csv").budget.str.contains("REDUCED BUDGET").all()
     assert not (tmp_path / "figures").exists()
+    pages = check_report(made / "report")
+    assert len(pages) == len(NOTEBOOKS) + 1
+    verdicts = [badge.text for badge in pages["index.html"].select(".verdict")]
+    assert verdicts.count("not tested at this budget") > 0.9 * len(verdicts) > 100
+    assert pages["index.html"].text.count("Answer") == 4
     make(tmp_path, "clean")
     assert [path.name for path in tmp_path.iterdir()] == ["trials"]
 
@@ -43,6 +56,49 @@ def test_a_figure_computes_only_its_trials_and_parameters_take_effect(tmp_path):
     assert table.method.tolist() == ["bellman", "consistent"]
     assert table.budget[0] == "3 trials × 20 episodes; REDUCED BUDGET"
     assert len(list((tmp_path / "trials").rglob("*.npz"))) == 6 * 2
+
+
+def test_four_jobs_share_a_checkout_with_spaces_and_accents(tmp_path):
+    root = tmp_path / "mes essais, été"
+    for name in ("rso", "notebooks", "data/published"):
+        shutil.copytree(ROOT / name, root / name)
+    for name in ("Makefile", "pyproject.toml", "requirements.lock"):
+        shutil.copy2(ROOT / name, root)
+    (root / ".venv").symlink_to(sys.prefix)
+    targets = ["lu-figure1b", "lu-figure4", "lu-table2", "cart_pole"]
+    make("build", "-j4", "-o", ".venv/installed", *targets, f"PARAMS={TINY} -p methods bellman", root=root)
+    assert {path.stem for path in root.glob("build/custom/notebooks/*.ipynb")} == set(targets)
+    for problem in ("mountain_car", "cart_pole"):
+        alone = rso.run(problem, "bellman", trials=2, episodes=30, test_episodes=2)
+        assert_same(rso.load(root / "build/trials" / problem), alone)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        {"episodes": "1e2", "methods": "bellman,consistent", "cache": "None", "bootstrap_terminal": "false"},
+        {"episodes": "1_00", "methods": "[Bellman, consistent]", "cache": "null", "bootstrap_terminal": "False"},
+    ],
+)
+def test_typed_parameters_mean_the_same_through_make_papermill_and_yaml(typed, tmp_path, monkeypatch):
+    (file := tmp_path / "typed.yaml").write_text("".join(f"{name}: {value}\n" for name, value in typed.items()))
+    flags, arrived = [word for pair in typed.items() for word in ("-p", *pair)], []
+    for arguments in (flags, ["-f", str(file)]):
+        monkeypatch.setenv("PARAMS", shlex.join(arguments))
+        arrived.append(given_parameters())
+        command = ["-m", "papermill", "--prepare-only", ROOT / "notebooks/cart_pole.ipynb", tmp_path / "out.ipynb"]
+        subprocess.run([sys.executable, *command, *arguments], check=True, capture_output=True)
+        cells = nbformat.read(tmp_path / "out.ipynb", 4).cells
+        (injected,) = (cell for cell in cells if "injected-parameters" in cell.metadata.tags)
+        exec(injected.source, {}, values := {})
+        arrived.append(values)
+    clean = rso.run(
+        "cart_pole", ["bellman", "consistent"], trials=2, episodes=100, bootstrap_terminal=False, cache=None
+    )
+    for parameters in arrived:
+        runs = rso.run("cart_pole", trials=2, **parameters)
+        assert_same(runs, clean)
+        assert not isinstance(runs.trials[0].source, Path)  # nothing was stored
 
 
 def test_a_finished_notebook_is_up_to_date_unless_parameters_are_given(tmp_path):

@@ -3,11 +3,10 @@
 import json
 from pathlib import Path
 
-import nbformat
 import pytest
 
 import rso
-from rso import publish, recorded
+from rso import recorded
 from rso.paths import RECORDED
 
 
@@ -23,7 +22,8 @@ def test_format_1_opens_whole():
 @pytest.mark.parametrize("folder", sorted(RECORDED.glob("*")), ids=lambda folder: folder.name)
 def test_recorded_runs_open_with_their_commit(folder):
     runs = rso.load(folder)
-    assert {"baseline", "expected", "surrogate", "random"} <= set(runs.methods)
+    agents = {"baseline"} if folder.name == "MinAtar-check" else {"baseline", "expected", "surrogate", "random"}
+    assert agents <= set(runs.methods)
     assert runs.test_curves.step.nunique() >= 20
     assert "dirty" not in json.loads((folder / "provenance.json").read_text())["commit"]
 
@@ -38,18 +38,3 @@ def test_a_users_runs_take_the_place_of_the_recorded_ones(tmp_path, caplog):
     experiments, source = recorded.find(tasks, tmp_path)
     assert [runs.about["settings"]["steps"] for runs in experiments.values()] == [40, 200_000]
     assert "your own runs (Hopper-v5)" in source
-
-
-def test_publishing_keeps_outputs_and_drops_injected_parameters(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for folder in ("notebooks", "build/notebooks", "build/figures", "build/tables", "build/results"):
-        Path(folder).mkdir(parents=True)
-    Path("build/figures/a.png").write_text("picture")
-    kept = nbformat.v4.new_code_cell("print(1)", outputs=[nbformat.v4.new_output("stream", text="1")])
-    injected = nbformat.v4.new_code_cell("output = 'build'", metadata={"tags": ["injected-parameters"]})
-    metadata = {"papermill": {}, "provenance": {"commit": "abc"}}
-    nbformat.write(nbformat.v4.new_notebook(cells=[injected, kept], metadata=metadata), "build/notebooks/a.ipynb")
-    publish.publish(Path("build"), ["a"])
-    assert nbformat.read("notebooks/a.ipynb", 4).cells == [kept]
-    assert Path("data/results/figures/a.png").read_text() == "picture"
-    assert json.loads(Path("data/results/provenance.json").read_text()) == {"a": {"commit": "abc"}}
