@@ -87,7 +87,7 @@ bench: $(DEEP) $(BUILD)/peers/installed ## our speed beside the peers'; run it o
 	$(PYTHON) benchmarks/compare.py $(BUILD)/peers/bin/python $(CASES)
 
 lab: $(ENVIRONMENT) ## open the notebooks in JupyterLab
-	$(PYTHON) -m jupyterlab notebooks
+	$(PYTHON) -m jupyterlab notebooks/your_own_operator.ipynb
 
 PUBLISHED = $(NOTEBOOKS) $(foreach name,$(STUDIES),$(if $(wildcard $(BUILD)/notebooks/$(name).ipynb),$(name)))
 ifeq ($(OUTPUT),$(BUILD))

@@ -85,7 +85,8 @@ def execute(target: str, folder: Path, cache: str, quick: bool, train: bool, sha
     print(f"{target}: running", flush=True)
     executed = papermill.execute_notebook(
         notebook, None, parameters, kernel_name="python3", progress_bar=False,
-        stderr_file=sys.stderr, shutdown_kernel="immediate", extra_arguments=["--log-level=ERROR"],
+        stdout_file=sys.stderr, stderr_file=sys.stderr,
+        shutdown_kernel="immediate", extra_arguments=["--log-level=ERROR"],
     )  # fmt: skip
     executed.cells = [cell for cell in executed.cells if CLUSTER not in tags(cell)]
     for cell in executed.cells:  # progress bars

@@ -50,7 +50,8 @@ def completed(
         )
         try:
             results = parallel(joblib.delayed(_call)(batch, index, task) for index, task in enumerate(tasks))
-            bar = tqdm(results, title, len(tasks), leave=False, unit="trial", smoothing=0, delay=0.5 * threads)
+            stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # a notebook paints stderr red
+            bar = tqdm(results, title, len(tasks), False, stream, unit="trial", smoothing=0, delay=0.5 * threads)
             yield _raising(stack.enter_context(bar))
         except BaseException as error:
             _cancelled.add(batch)

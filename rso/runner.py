@@ -76,7 +76,10 @@ def checked(
     count = trials or jobs[0].about.get("paper_size", {}).get("trials", DEFAULT_TRIALS)
 
     def work() -> Runs:
-        results = collect(jobs, count, seed, n_jobs, folder)
+        try:
+            results = collect(jobs, count, seed, n_jobs, folder)
+        except KeyboardInterrupt:  # without pages of joblib's traceback
+            raise KeyboardInterrupt("stopped" + "; the finished trials are stored" * bool(folder)) from None
         again = (lambda changes: retest(make_jobs(**changes), results, n_jobs)) if agent == "tabular" else None
         runs = Runs(results, again)
         for name, diverged in runs.scores.groupby("method", sort=False).diverged.sum().items():

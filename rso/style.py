@@ -33,7 +33,7 @@ LOOKS = {
     "sarsa": Look("SARSA", "#117733", "-"),
     "random": Look("random play", "#999999", DOTTED),
 }
-SPARE_COLOURS = ("#EE3377", "#44AA99", "#AA4499", "#DDAA33", "#004488", "#663333", "#225522")
+SPARE_COLOURS = ("#44AA99", "#EE3377", "#AA4499", "#DDAA33", "#004488", "#663333", "#225522")
 
 
 def label(method: str) -> str:
