@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 import time
@@ -49,3 +50,7 @@ def check_report(site):
         assert all(element["src"].startswith("data:") for element in page.select("[src]"))
         assert not any("\\" in formula.text for formula in page("math")), name
     return pages
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import pandas as pd
 import pytest
-from helpers import SMALL, assert_same, make
+from helpers import ROOT, SMALL, assert_same, examples, make
 
 import rso
 
@@ -78,6 +78,12 @@ def test_a_deep_agent_gives_the_local_bits(cluster):
     for trial in remote.trials + local.trials:
         del trial.record["seconds"]
     assert_same(remote, local)
+
+
+def test_the_manuals_example(cluster, computed):
+    exec(examples(ROOT / "docs/clusters.md")[0].replace("tcp://HOST:8786", cluster[1]), scope := {})
+    assert len(scope["runs"].scores) == 50
+    assert not computed
 
 
 def test_make_uses_the_scheduler(cluster, tmp_path):

@@ -1,24 +1,28 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
-from pathlib import Path
 
 import pytest
+from helpers import ROOT, examples
 
-ROOT = Path(__file__).parent.parent
+from rso.runner import checked
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-# The deep agents' examples train for hours.
+# test_cluster.py runs the example that needs a scheduler.
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if "```python" in page.read_text() and page.stem != "deep"],
+    [page for page in PAGES if examples(page) and page.stem != "clusters"],
     ids=lambda page: page.name,
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setattr("rso.export.ROOT", tmp_path)
+    if page.stem == "deep":  # these train for hours, so they stop after the checks of their arguments
+        pytest.importorskip("jax")
+        monkeypatch.setattr("rso.run", lambda problem, methods=None, **settings: checked(problem, methods, **settings))
     scope = {"__name__": "__main__"}
-    for block in re.findall(r"```python\n(.*?)```", page.read_text(), re.S):
+    for block in examples(page):
         exec(block, scope)
     assert {"rso", "lander"} & scope.keys()
 
