@@ -30,7 +30,7 @@ def rate(problem, method, **settings):
 
 
 def importing():
-    return seconds(subprocess.run, [sys.executable, "-c", "import rso"], check=True)
+    return seconds(subprocess.run, [sys.executable, "-c", "from rso import run"], check=True)
 
 
 def first_plot():

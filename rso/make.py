@@ -5,6 +5,7 @@ environment, in papermill's syntax, so that no shell reads them, and a Dask sche
 """
 
 import argparse
+import json
 import logging
 import os
 import shlex
@@ -35,7 +36,8 @@ def find(target: str) -> Path:
     """The notebook of that name, or the one with a cell tagged so."""
     homes = {path.stem: path for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
     for path in [] if target in homes else list(homes.values()):
-        homes |= {tag: path for cell in nbformat.read(path, 4).cells for tag in tags(cell) - PREAMBLE}
+        cells = nbformat.from_dict(json.loads(path.read_bytes())).cells  # reading would validate them, which is slow
+        homes |= {tag: path for cell in cells for tag in tags(cell) - PREAMBLE}
     if target not in homes:
         raise unknown("target", target, homes)
     return homes[target]

@@ -14,6 +14,7 @@ import pytest
 from helpers import SMALL, assert_same, start
 
 import rso
+from rso.compiling import interruptible
 
 
 def stored(cache):
@@ -60,7 +61,7 @@ def test_ctrl_c_stops_trials_that_would_run_for_hours(tmp_path, simulator):
 
 
 def test_a_ctrl_c_inside_a_callback_of_the_compiler_is_not_dropped():
-    with pytest.raises(KeyboardInterrupt), rso.compiling.interruptible():
+    with pytest.raises(KeyboardInterrupt), interruptible():
         ctypes.CFUNCTYPE(None)(lambda: signal.default_int_handler(signal.SIGINT, None))()
 
 

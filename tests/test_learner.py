@@ -10,7 +10,7 @@ from helpers import assert_same
 from scipy import stats
 
 import rso
-from rso import exploration
+from rso import exploration, tabular
 
 EPISODES, TESTS = 130, 5
 
@@ -220,7 +220,7 @@ def test_the_compiled_loop_around_gymnasium_equals_the_interpreted_one(problem, 
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("rso.tabular.WORTH_COMPILING", 0)
-        assert rso.tabular.jobs(problem, "bellman", {})[0].recipe.compiled
+        assert tabular.jobs(problem, "bellman", {})[0].recipe.compiled
         compiled = rso.run(problem, "uniform_0_2", **settings)
     assert_same(compiled, rso.run(problem, "uniform_0_2", simulator="gymnasium", **settings))
 

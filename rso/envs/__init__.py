@@ -1,13 +1,15 @@
 """Compiled simulators. Each is imported when it is first used."""
 
 import importlib
+from typing import TYPE_CHECKING
 
 import gymnasium
 
-from rso.envs.simulator import Simulator
+if TYPE_CHECKING:
+    from rso.envs.simulator import Simulator
 
 
-def load(name: str) -> Simulator:
+def load(name: str) -> "Simulator":
     return importlib.import_module(f"rso.envs.{name}").SIMULATOR
 
 
