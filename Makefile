@@ -42,9 +42,7 @@ extras: $(EXTRAS) ## the studies that go beyond the papers
 all extras:
 	@$(MAKE) --no-print-directory report
 
-report: $(OUTPUT)/report/index.html ## the report alone; a notebook that hasn't run shows its committed outputs
-
-$(OUTPUT)/report/index.html: $(wildcard $(OUTPUT)/notebooks/*.ipynb notebooks/*.ipynb docs/*.md rso/templates/*) $(SOURCES) $(ENVIRONMENT)
+report: $(ENVIRONMENT) ## the report alone; a notebook that hasn't run shows its committed outputs
 	@$(PYTHON) -m rso.report $(OUTPUT) $(NOTEBOOKS) $(STUDIES)
 
 # A small run is mostly compilation, which takes one core, so two go side by side.

@@ -55,7 +55,8 @@ def train(calls: Mapping[str, dict[str, Any]], own_runs: Any, **common: Any) -> 
     )
     experiments = {}
     for task, call in calls.items():
-        experiments[task] = run(**{"problem": task} | call, **common)
+        arguments: dict[str, Any] = {"problem": task} | call
+        experiments[task] = run(**arguments, **common)
         if parse(own_runs) is not None:
             keep(experiments[task], ROOT / own_runs / slug(task), provenance())
     return experiments, "These runs were trained by this notebook."

@@ -60,8 +60,8 @@ def gains(differences: dict[Any, Any]) -> pd.DataFrame:
     return table.assign(clear=clear, text=with_interval(table, "difference") + clear.map({1: " ▲", -1: " ▼", 0: ""}))
 
 
-def side_by_side(tables: Mapping[str, pd.DataFrame], column: str = "text") -> pd.DataFrame:
-    return pd.DataFrame({title(problem): table[column] for problem, table in tables.items()})
+def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    return pd.DataFrame({title(problem): table.text for problem, table in tables.items()})
 
 
 def four_panels(items: Mapping[str, Any], draw: Callable[[Any, Axes], Any], heading: str) -> Figure:

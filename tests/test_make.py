@@ -1,6 +1,7 @@
 """The Makefile and the notebooks, as users run them, in a build folder of their own."""
 
 import ast
+import os
 import re
 import shlex
 import shutil
@@ -41,6 +42,7 @@ def test_quick_runs_every_notebook_and_makes_every_item(tmp_path):
     verdicts = [badge.text for badge in pages["index.html"].select(".verdict")]
     assert verdicts.count("not tested at this budget") > 0.9 * len(verdicts) > 100
     assert pages["index.html"].text.count("Answer") == 4
+    assert pages["your_own_operator.html"].select('img[src^="data:image/gif;base64,R0lG"]')
     make(tmp_path, "clean")
     assert [path.name for path in tmp_path.iterdir()] == ["trials"]
 
@@ -105,6 +107,9 @@ def test_a_finished_notebook_is_up_to_date_unless_parameters_are_given(tmp_path)
     (tmp_path / "notebooks").mkdir()
     (tmp_path / "notebooks/cart_pole.ipynb").touch()
     assert "rso.make" not in make(tmp_path, "-n", "cart_pole")
+    (stale := tmp_path / "notebooks/randomness.ipynb").touch()
+    os.utime(stale, (0, 0))
+    assert "rso.make" not in make(tmp_path, "-n", "report")
     assert "rso.make" in make(tmp_path, "-n", "cart_pole", "PARAMS=-p seed 1")
 
 
