@@ -19,7 +19,7 @@ def short_table(names: list[str], build: Path) -> str:
     lines = ["| paper | claims | verdicts |", "|---|---|---|"]
     for topic, claims in report.topics(report.gather(build, names)).items():
         verdicts = "; ".join(f"{verdict} × {count}" for verdict, count in report.tally(claims))
-        paper, home = claims[0]["where"].partition(",")[0], claims[0]["home"]
+        paper, home = claims[0]["paper"], claims[0]["home"]
         lines.append(f"| {paper} | [{topic}](notebooks/{home}.ipynb) | {verdicts} |")
     return "\n".join(lines)
 

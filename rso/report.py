@@ -75,14 +75,16 @@ def topics(notebooks: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
     """The claims that the notebooks state, by topic, each with the page and the heading that it points to."""
     found: dict[str, list[dict[str, Any]]] = {}
     for name, notebook in notebooks.items():
+        home = {"home": name, "committed": notebook.metadata.committed}
         for claim in (claim for output in outputs(notebook) for claim in output.get("metadata", {}).get("claims", ())):
             page, _, start = claim["link"].rpartition("#")
             text = "\n".join(cell.source for cell in notebooks[page or name].cells if cell.cell_type == "markdown")
             if not (heading := re.search(f"^#+ ({re.escape(start)}.*)", text, re.MULTILINE)):
                 raise ValueError(f"a claim of {name} points to {claim['link']!r}, and no heading starts so")
-            place = {"page": page or name, "anchor": anchor(heading[1]), "section": start, "home": name}
-            found.setdefault(claim["topic"], []).append(claim | place | {"committed": notebook.metadata.committed})
-    return dict(sorted(found.items(), key=lambda item: item[1][0]["where"].partition(",")[0]))
+            place = {"page": page or name, "anchor": anchor(heading[1]), "section": start}
+            paper = claim["where"].partition(",")[0]
+            found.setdefault(claim["topic"], []).append(claim | home | place | {"paper": paper})
+    return dict(sorted(found.items(), key=lambda item: item[1][0]["paper"]))
 
 
 def tally(claims: list[dict[str, Any]]) -> list[tuple[str, int]]:
