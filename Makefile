@@ -9,8 +9,9 @@ ITEMS := lu-figure1a lu-figure1b lu-figure2a lu-figure2b lu-figure3 lu-figure4 l
          shani-figure1 shani-figure2 shani-figure3 shani-figure4 shani-table1 shani-table2
 
 BUILD := build
-SOURCES := $(shell find rso data/published -name '*.py' -o -name '*.csv')
+SOURCES := $(shell find rso notebooks/support data/published -name '*.py' -o -name '*.csv')
 export PARAMS SCHEDULER
+export PYTHONPATH := $(CURDIR):$(CURDIR)/notebooks$(if $(PYTHONPATH),:$(PYTHONPATH))
 
 # An active conda environment that holds this package is used as it is; otherwise make builds .venv.
 ifneq ($(shell ls "$$CONDA_PREFIX"/conda-meta/history "$$CONDA_PREFIX"/lib/python*/site-packages/rso-*/METADATA >/dev/null 2>&1 && echo yes),)
@@ -24,7 +25,7 @@ endif
 ENVIRONMENT := $(BASE) $(if $(SCHEDULER),$(EXTRA)cluster)
 DEEP := $(ENVIRONMENT) $(EXTRA)deep
 INSTALL = $(PYTHON) -m pip install --quiet --constraint requirements.lock --editable
-EXECUTE = $(PYTHON) -m rso.make --cache $(BUILD)/trials
+EXECUTE = $(PYTHON) -m support.execute --cache $(BUILD)/trials
 
 # A run with parameters has a folder of its own and is never up to date, so it can't pass for the full one.
 ifeq ($(strip $(PARAMS)),)
@@ -43,12 +44,12 @@ all extras:
 	@$(MAKE) --no-print-directory report
 
 report: $(ENVIRONMENT) ## the report alone; a notebook that hasn't run shows its committed outputs
-	@$(PYTHON) -m rso.report $(OUTPUT) $(NOTEBOOKS) $(STUDIES)
+	@$(PYTHON) -m support.report $(OUTPUT) $(NOTEBOOKS) $(STUDIES)
 
 # A small run is mostly compilation, which takes one core, so two go side by side.
 quick: $(DEEP) ## every notebook at a small size, into build/quick/
 	@$(MAKE) --no-print-directory -j2 $(addprefix quick-,$(STUDIES) $(NOTEBOOKS)) SHARED="$(SHARED)"
-	@$(PYTHON) -m rso.report $(BUILD)/quick $(NOTEBOOKS) $(STUDIES)
+	@$(PYTHON) -m support.report $(BUILD)/quick $(NOTEBOOKS) $(STUDIES)
 
 all: SHARED := --shared-with $(NOTEBOOKS)
 extras: SHARED := --shared-with $(EXTRAS)
@@ -79,7 +80,7 @@ test: $(DEEP) $(EXTRA)cluster ## the tests, which also execute every notebook at
 check: $(DEEP) ## ruff and mypy
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
-	$(PYTHON) -m mypy rso
+	$(PYTHON) -m mypy rso notebooks/support
 
 bench: $(DEEP) $(BUILD)/peers/installed ## our speed beside the peers'; run it on an idle machine
 	$(PYTHON) benchmarks/compare.py $(BUILD)/peers/bin/python $(CASES)
@@ -90,7 +91,7 @@ lab: $(ENVIRONMENT) ## open the notebooks in JupyterLab
 PUBLISHED = $(NOTEBOOKS) $(foreach name,$(STUDIES),$(if $(wildcard $(BUILD)/notebooks/$(name).ipynb),$(name)))
 ifeq ($(OUTPUT),$(BUILD))
 publish: $(PUBLISHED) ## copy a full run, and any study that has run, into notebooks/ and data/results/
-	$(PYTHON) -m rso.publish $(BUILD) $(NOTEBOOKS) $(STUDIES)
+	$(PYTHON) -m support.release $(BUILD) $(NOTEBOOKS) $(STUDIES)
 else
 publish:
 	$(error only a full run is published: leave out PARAMS)

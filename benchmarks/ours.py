@@ -10,8 +10,8 @@ import numpy as np
 
 import rso
 from rso.envs import lunar_lander as lander
-from rso.grid import Grid
-from rso.presets import PRESETS
+from rso.tabular.grid import Grid
+from rso.tabular.presets import PRESETS
 
 #: Trials for each core: a few seconds of each problem at the paper's size.
 TRIALS = {"mountain_car": 30, "cart_pole": 200, "acrobot": 3, "lunar_lander": 8}

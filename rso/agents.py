@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rso.exploration import Row, largest
-from rso.fast import as_tuple, inline, select
+from rso.jit.tricks import as_tuple, inline, select
 from rso.operators import Target, Transition
 
 Q, VISITS, SECOND_Q = 0, 1, 2

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from rso import compiling
-from rso.digest import Digest
 from rso.exploration import largest
+from rso.jit import compiling
 from rso.mdp import MDP, check_distributions
 from rso.methods import as_operator
 from rso.operators import Target, Transition
 from rso.parameters import number, whole
-from rso.plans import by_state
-from rso.protocol import CHECKS
+from rso.store.digest import Digest
+from rso.tabular.plan import by_state
+from rso.tabular.settings import CHECKS
 
 TOLERANCE = 1e-13
 #: Policies are evaluated in batches whose matrices hold about this many numbers.

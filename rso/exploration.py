@@ -6,7 +6,7 @@ that came up with probability ε. Only under ε-greedy does the first differ fro
 
 import math
 
-from rso.fast import Dice, inline, roll, select
+from rso.jit.tricks import Dice, inline, roll, select
 
 Row = tuple[float, ...]
 Choice = tuple[int, int, bool]

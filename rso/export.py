@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from rso.notebook import readable
-from rso.paths import ROOT
-from rso.results import Runs
+from rso.results.runs import Runs
+from rso.store.paths import ROOT
 
 LATEX = str.maketrans(
     {character: rf"\{character}" for character in "&%$#_{}"}

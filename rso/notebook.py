@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from IPython.display import HTML, Markdown, display
 
-from rso import published
 from rso.methods import PAPER_METHODS, resolve
-from rso.results import Runs
-from rso.style import label
+from rso.results import published
+from rso.results.runs import Runs
+from rso.results.style import label
 
 RSOS = PAPER_METHODS[2:]
 pd.set_option("display.html.use_mathjax", False)  # a label with dollars stays text

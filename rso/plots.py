@@ -15,8 +15,8 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import StrMethodFormatter
 
 from rso.mdp import MOVES
-from rso.results import Runs
-from rso.style import Look, looks
+from rso.results.runs import Runs
+from rso.results.style import Look, looks
 
 SHADES = ("#DDDDDD", "#009E73", "#D55E00", "#332288")
 

@@ -3,7 +3,7 @@ import os
 import matplotlib
 import pytest
 
-from rso.tabular import TabularJob
+from rso.tabular.job import TabularJob
 
 matplotlib.use("agg")
 os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
@@ -12,7 +12,7 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 @pytest.fixture(autouse=True)
 def private_store(tmp_path, monkeypatch):
     """A test that names no cache gets its own, and never the checkout's."""
-    monkeypatch.setattr("rso.runner.ROOT", tmp_path)
+    monkeypatch.setattr("rso.running.runner.ROOT", tmp_path)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from rso.deep import ddpg, training  # noqa: E402
 from rso.deep.fast import flat, shaped  # noqa: E402
 from rso.deep.replay import Batch  # noqa: E402
 from rso.deep.settings import DDPGSettings  # noqa: E402
-from rso.trial import stream  # noqa: E402
+from rso.tabular.training import stream  # noqa: E402
 
 SETTINGS = DDPGSettings(discount=0.5, critic_l2=0.0, hidden=8)
 BANDIT = {"sigma": 1 / 3, "initial_action": 1 / 3, "critic_l2": 0, "evaluations": 1, "test_episodes": 1}

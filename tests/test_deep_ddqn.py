@@ -16,7 +16,7 @@ from rso.deep.replay import Batch, Replay  # noqa: E402
 from rso.deep.settings import MINATAR, TEXTBOOK, DDQNSettings  # noqa: E402
 from rso.methods import named_operators  # noqa: E402
 from rso.operators import bellman  # noqa: E402
-from rso.trial import stream  # noqa: E402
+from rso.tabular.training import stream  # noqa: E402
 
 #: Tables stand in for the networks. In state 1 the online one prefers action 0, and the target one action 2.
 ONLINE, TARGET = jax.numpy.array([[1.0, 2, 3], [9, 0, 0]]), jax.numpy.array([[7.0, 3, 1], [2, 4, 12]])

@@ -12,9 +12,9 @@ pytest.importorskip("jax")
 from rso import deep
 from rso.deep import checkpoint, environments, training
 from rso.deep.replay import Replay, padded
-from rso.results import Runs
-from rso.runner import collect
-from rso.tabular import Cancelled
+from rso.results.runs import Runs
+from rso.running.runner import collect
+from rso.tabular.job import Cancelled
 
 BRIEF = {"steps": 600, "evaluations": 3, "test_episodes": 2, "curve_episodes": 1, "max_steps": 70, "replay_size": 250}
 DDQN = {"learning_starts": 50, "epsilon_steps": 100, "target_period": 30}

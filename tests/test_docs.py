@@ -5,7 +5,7 @@ import re
 import pytest
 from helpers import ROOT, examples
 
-from rso.runner import checked
+from rso.running.runner import checked
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

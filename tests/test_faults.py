@@ -14,7 +14,7 @@ import pytest
 from helpers import SMALL, assert_same, start
 
 import rso
-from rso.compiling import interruptible
+from rso.jit.compiling import interruptible
 
 
 def stored(cache):

@@ -10,7 +10,8 @@ from helpers import assert_same
 from scipy import stats
 
 import rso
-from rso import exploration, tabular
+from rso import exploration
+from rso.tabular import job as tabular
 
 EPISODES, TESTS = 130, 5
 
@@ -219,7 +220,7 @@ def test_the_compiled_loop_around_gymnasium_equals_the_interpreted_one(problem, 
         "cache": None,
     }
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("rso.tabular.WORTH_COMPILING", 0)
+        patch.setattr("rso.tabular.job.WORTH_COMPILING", 0)
         assert tabular.jobs(problem, "bellman", {})[0].recipe.compiled
         compiled = rso.run(problem, "uniform_0_2", **settings)
     assert_same(compiled, rso.run(problem, "uniform_0_2", simulator="gymnasium", **settings))

@@ -16,7 +16,7 @@ import pytest
 from helpers import ROOT, assert_same, check_report, make
 
 import rso
-from rso.make import given_parameters
+from support.execute import given_parameters
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 TINY = "-p trials 2 -p episodes 3e1 -p test_episodes 2"
@@ -106,11 +106,11 @@ def test_typed_parameters_mean_the_same_through_make_papermill_and_yaml(typed, t
 def test_a_finished_notebook_is_up_to_date_unless_parameters_are_given(tmp_path):
     (tmp_path / "notebooks").mkdir()
     (tmp_path / "notebooks/cart_pole.ipynb").touch()
-    assert "rso.make" not in make(tmp_path, "-n", "cart_pole")
+    assert "support.execute" not in make(tmp_path, "-n", "cart_pole")
     (stale := tmp_path / "notebooks/randomness.ipynb").touch()
     os.utime(stale, (0, 0))
-    assert "rso.make" not in make(tmp_path, "-n", "report")
-    assert "rso.make" in make(tmp_path, "-n", "cart_pole", "PARAMS=-p seed 1")
+    assert "support.execute" not in make(tmp_path, "-n", "report")
+    assert "support.execute" in make(tmp_path, "-n", "cart_pole", "PARAMS=-p seed 1")
 
 
 @pytest.mark.parametrize(

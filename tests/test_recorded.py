@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import rso
-from rso import recorded
-from rso.paths import RECORDED
+from rso.store.paths import RECORDED
+from support import recorded
 
 
 def test_format_1_opens_whole():

@@ -11,7 +11,9 @@ from helpers import ROOT
 from nbformat import v4
 
 import rso
-from rso import notebook, publish, report
+from rso import notebook
+from support import release as publish
+from support import report
 
 LABEL = "=a_b & 50% <script> $x$ *y* [z](w)"
 CLAIM = {"claim": LABEL, "published": "", "ours": "1", "topic": "A topic", "where": "Lu, here", "link": "Figure"}

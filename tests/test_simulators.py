@@ -11,7 +11,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import rso  # noqa: F401  (registers the environments)
-from rso import fast
+from rso.jit import tricks as fast
 
 #: Ours, the original, and a policy that reaches the end of an episode and the limits of the state.
 PAIRS = {

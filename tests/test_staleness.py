@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rso
-from rso.digest import Digest, Undigestable
+from rso.store.digest import Digest, Undigestable
 
 
 def cell(source, scope=None):

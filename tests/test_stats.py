@@ -4,7 +4,7 @@ import pytest
 import scipy.stats
 
 import rso
-from rso import stats
+from rso.results import stats
 
 
 def test_interval_worked_by_hand():

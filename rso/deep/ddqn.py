@@ -14,8 +14,8 @@ from rso.betas import BLOCK
 from rso.deep.fast import compiled
 from rso.deep.replay import Batch, Replay
 from rso.deep.settings import DDQNSettings
-from rso.digest import is_ours
 from rso.operators import Operator, Target, Transition
+from rso.store.digest import is_ours
 
 
 def convolve(images: jax.Array, weight: jax.Array, stride: int) -> jax.Array:

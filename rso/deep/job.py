@@ -10,17 +10,17 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rso import store
 from rso.deep import ddqn, environments, training
 from rso.deep.ddpg import DDPG
 from rso.deep.environments import Environment
 from rso.deep.settings import MINATAR, SIZES, TEXTBOOK, DDPGSettings, DDQNSettings, Settings, changed
-from rso.digest import Digest, if_digestable
 from rso.methods import Method, named_operators
 from rso.methods import resolve as resolve_methods
 from rso.operators import bellman
 from rso.parameters import choice, parse, several, spelling, unknown
-from rso.trial import stream
+from rso.store import files as store
+from rso.store.digest import Digest, if_digestable
+from rso.tabular.training import stream
 
 ATARI_STACK = 4
 VARIANTS = ("baseline", "expected", "surrogate")

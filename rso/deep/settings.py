@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from rso.parameters import choice, flag, keywords, number, parse, several, whole
-from rso.protocol import Check, checked, optional, positive, probability
+from rso.tabular.settings import Check, checked, optional, positive, probability
 
 #: The settings that say how much is run and measured, not what is learned.
 SIZES = ("steps", "evaluations", "test_episodes", "curve_episodes")

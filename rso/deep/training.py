@@ -12,8 +12,8 @@ from rso.deep import checkpoint
 from rso.deep.environments import World, perform
 from rso.deep.replay import Replay, padded
 from rso.deep.settings import Settings
-from rso.tabular import Cancelled
-from rso.trial import mean, stream
+from rso.tabular.job import Cancelled
+from rso.tabular.training import mean, stream
 
 #: A trial's streams. The environments have their own, so that every method starts from the same states.
 WORLD, EXPLORATION, LEARNING, TEST_WORLD, TEST_EXPLORATION = range(5)

@@ -13,7 +13,7 @@ from numba.extending import NativeValue, intrinsic, models, register_model, type
 
 from rso.envs.from_gymnasium import Session
 from rso.envs.simulator import Simulator
-from rso.fast import inline
+from rso.jit.tricks import inline
 
 
 class Borrowed(types.Opaque):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from rso.envs.simulator import Dimension, Simulator
-from rso.fast import inline, sincos
+from rso.jit.tricks import inline, sincos
 
 State = tuple[float, float, float, float]  # position, velocity, angle, angular velocity
 

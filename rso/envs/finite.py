@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rso.envs.simulator import Dimension, Simulator
-from rso.fast import inline
+from rso.jit.tricks import inline
 from rso.mdp import MDP
 
 OUTCOME = np.dtype([("below", float), ("state", np.uint32), ("reward", float), ("terminates", bool)], align=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rso.envs.simulator import Dimension, Simulator
-from rso.fast import inline, sincos
+from rso.jit.tricks import inline, sincos
 
 State = tuple[float, float]  # position, velocity
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from rso.fast import inline
+from rso.jit.tricks import inline
 
 
 class Dimension(NamedTuple):

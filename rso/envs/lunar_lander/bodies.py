@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rso.fast import inline
+from rso.jit.tricks import inline
 
 Record = Any  # One element of a structured array; compiled code passes it by address.
 Motion = tuple[float, float, float]  # Velocity in x and y, and spin.

@@ -3,7 +3,7 @@
 import math
 
 from rso.envs.lunar_lander.bodies import EDGE_COUNT, EDGE_WIDTH, SKIN, SLOP, Record, dot, least, most, rotation, scaled
-from rso.fast import compiled_once, inline
+from rso.jit.tricks import compiled_once, inline
 
 IMPACT_GAP = SLOP
 IMPACT_TOLERANCE = SLOP / 4

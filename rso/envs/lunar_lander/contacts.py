@@ -15,7 +15,7 @@ from rso.envs.lunar_lander.bodies import (
     note,
     scaled,
 )
-from rso.fast import compiled_once, inline
+from rso.jit.tricks import compiled_once, inline
 
 
 @inline

@@ -7,7 +7,7 @@ A random policy's episodes run nearly three times as fast as with the passes, an
 
 from rso.envs.lunar_lander.bodies import VELOCITY_PASSES, Record, cross, dot, scaled, swirl
 from rso.envs.lunar_lander.joints import MOTOR_IMPULSE, MOTOR_SPEED, wind_up
-from rso.fast import inline
+from rso.jit.tricks import inline
 
 LATER_PASSES = VELOCITY_PASSES - 1
 

@@ -21,7 +21,7 @@ from rso.envs.lunar_lander.bodies import (
     scaled,
     swirl,
 )
-from rso.fast import inline
+from rso.jit.tricks import inline
 
 MOTOR_SPEED = 0.3
 MOTOR_IMPULSE = 40 * TIME_STEP

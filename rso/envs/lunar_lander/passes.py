@@ -21,7 +21,7 @@ from rso.envs.lunar_lander.bodies import (
 )
 from rso.envs.lunar_lander.contacts import prepare_contacts, save_impulses, solve_contacts
 from rso.envs.lunar_lander.joints import extrapolate_joint, prepare_joint, solve_joint
-from rso.fast import compiled_once, inline
+from rso.jit.tricks import compiled_once, inline
 
 SETTLING_PASSES = 3  # Taken before and after each skip, so that the legs' quick transients die away.
 SHORTEST_SKIP, LONGEST_SKIP = 4.0, 60.0

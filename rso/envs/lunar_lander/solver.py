@@ -8,7 +8,7 @@ from rso.envs.lunar_lander.contacts import prepare_contacts, push_out, solve_con
 from rso.envs.lunar_lander.flight import fly
 from rso.envs.lunar_lander.joints import close_joint, find_stop
 from rso.envs.lunar_lander.passes import solve_velocities
-from rso.fast import compiled_once, inline
+from rso.jit.tricks import compiled_once, inline
 
 GRAVITY = -10.0
 POSITION_PASSES, IMPACT_POSITION_PASSES = 60, 20

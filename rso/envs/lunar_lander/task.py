@@ -23,7 +23,7 @@ from rso.envs.lunar_lander.bodies import (
 )
 from rso.envs.lunar_lander.solver import simulate
 from rso.envs.simulator import Dimension, Simulator
-from rso.fast import OPTIONS, compiled_once, inline
+from rso.jit.tricks import OPTIONS, compiled_once, inline
 
 State = tuple[float, float, float, float, float, float, float, float]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rso.learner import Plan
-from rso.problems import Problem
-from rso.protocol import CHECKS
+from rso.tabular.loop import Plan
+from rso.tabular.problems import Problem
+from rso.tabular.settings import CHECKS
 
 NEVER = 2**62
 
@@ -41,6 +41,7 @@ def training_plan(problem: Problem) -> Plan:
     ]
     rows = max(map(len, local_settings))
     state_epsilons, alphas, base = (values.repeat(rows // len(values), axis=0) for values in local_settings)
+    cut_reward = np.nan if protocol.last_reward is None else protocol.last_reward
     assert protocol.max_steps
     return Plan(
         episodes=episodes,
@@ -50,7 +51,8 @@ def training_plan(problem: Problem) -> Plan:
         axes=problem.grid.axes,
         discount=protocol.discount,
         visit_decay=protocol.visit_decay,
-        last_reward=np.nan if protocol.last_reward is None else protocol.last_reward,
+        terminal_reward=cut_reward if protocol.terminal_reward is None else protocol.terminal_reward,
+        cut_reward=cut_reward,
         scores_last_reward=protocol.score == "penalised_return",
         rates=by_episode("learning_rate", protocol.learning_rate, episodes),
         temperatures=by_episode("temperature", protocol.temperature, episodes),

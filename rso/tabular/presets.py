@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from rso.protocol import Protocol
+from rso.tabular.settings import Protocol
 
 PAPER_TRIALS = 50
 

@@ -9,12 +9,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rso import store, tabular
-from rso.parallel import completed
 from rso.parameters import choice, parse, whole
-from rso.paths import CACHE, ROOT
-from rso.results import Runs
-from rso.store import Trial
+from rso.results.runs import Runs
+from rso.running.parallel import completed
+from rso.store import files as store
+from rso.store.files import Trial
+from rso.store.paths import CACHE, ROOT
+from rso.tabular import job as tabular
 
 log = logging.getLogger("rso")
 DEFAULT_TRIALS, MAX_TRIALS = 10, 1_000_000

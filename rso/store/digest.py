@@ -21,7 +21,7 @@ from typing import Any
 import numpy as np
 from numba.extending import is_jitted
 
-from rso.fast import inline
+from rso.jit.tricks import inline
 
 LIBRARIES = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"), "<frozen")
 #: Built-ins and readers through which a user's function gets at values that no digest can follow.

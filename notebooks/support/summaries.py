@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rso import plots, stats, verdicts
+from rso import plots, verdicts
 from rso.notebook import plus_minus
-from rso.results import Runs
-from rso.style import label
+from rso.results import stats
+from rso.results.runs import Runs
+from rso.results.style import label
 
 Experiments = Mapping[str, Runs]
 

@@ -11,7 +11,7 @@ import cloudpickle
 import joblib
 from tqdm import tqdm
 
-from rso.digest import is_ours
+from rso.store.digest import is_ours
 
 #: joblib kills worker processes but can't kill threads, so their tasks look here between blocks of steps.
 _cancelled: set[str] = set()

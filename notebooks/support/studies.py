@@ -8,11 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rso import plots, stats
+from rso import plots
 from rso.notebook import with_interval
 from rso.parameters import choice, parse, several, whole
-from rso.presets import PAPER_TRIALS, PRESETS
-from rso.results import Runs
+from rso.results import stats
+from rso.results.runs import Runs
+from rso.tabular.presets import PAPER_TRIALS, PRESETS
 
 #: The paper's size where that is cheap.
 SIZES = {

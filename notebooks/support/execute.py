@@ -1,4 +1,4 @@
-"""What the Makefile runs: `python -m rso.make TARGET FOLDER` executes a notebook, or the part for one figure.
+"""What the Makefile runs: `python -m support.execute TARGET FOLDER` executes a notebook, or the part for one figure.
 
 Cells that make a figure or table carry its name as a tag. Parameters come in the PARAMS variable of the
 environment, in papermill's syntax, so that no shell reads them, and a Dask scheduler's address in SCHEDULER.
@@ -19,7 +19,7 @@ import papermill
 import yaml
 
 from rso.parameters import unknown
-from rso.provenance import provenance
+from support.provenance import provenance
 
 NOTEBOOKS = Path("notebooks")
 #: A figure's target runs the cells with these tags before its own.

@@ -12,10 +12,10 @@ from PIL import Image, ImageDraw
 
 from rso.envs import from_gymnasium
 from rso.exploration import greedy
-from rso.grid import Grid, locator
-from rso.problems import original
-from rso.results import Runs
-from rso.trial import TESTING, stream
+from rso.results.runs import Runs
+from rso.tabular.grid import Grid, locator
+from rso.tabular.problems import original
+from rso.tabular.training import TESTING, stream
 
 WIDTH, MARGIN, EPISODES = 320, 18, 3
 #: Steps are skipped so that an episode has at most so many frames, each shown for at least so many milliseconds.

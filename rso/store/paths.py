@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parent.parent
 _CHECKOUT = (_PACKAGE.parent / "data" / "published").is_dir()
 
 ROOT = _PACKAGE.parent if _CHECKOUT else Path()

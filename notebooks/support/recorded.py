@@ -11,11 +11,11 @@ from typing import Any
 import joblib
 
 from rso.parameters import parse, whole
-from rso.paths import RECORDED, ROOT
-from rso.provenance import provenance
-from rso.results import Runs, load
-from rso.runner import run
-from rso.store import slug
+from rso.results.runs import Runs, load
+from rso.running.runner import run
+from rso.store.files import slug
+from rso.store.paths import RECORDED, ROOT
+from support.provenance import provenance
 
 log = logging.getLogger("rso")
 

@@ -11,19 +11,22 @@ import numba
 import numpy as np
 from numba.core.errors import NumbaError
 
-from rso import compiling, learner, methods, problems
+from rso import methods
 from rso.agents import AGENTS, VISITS
-from rso.digest import Digest, if_digestable, is_ours
 from rso.envs.bridge import bridged
 from rso.envs.simulator import Simulator
 from rso.exploration import RULES, TEST_POLICIES, always_greedy
-from rso.learner import Plan, Switches
+from rso.jit import compiling
 from rso.methods import Method
 from rso.operators import Target, Transition, bellman, consistent, robust
-from rso.plans import testing_plan, training_plan
-from rso.problems import Problem
-from rso.protocol import Protocol
-from rso.trial import TRAINING, Loops, Recipe
+from rso.store.digest import Digest, if_digestable, is_ours
+from rso.tabular import loop as learner
+from rso.tabular import problems
+from rso.tabular.loop import Plan, Switches
+from rso.tabular.plan import testing_plan, training_plan
+from rso.tabular.problems import Problem
+from rso.tabular.settings import Protocol
+from rso.tabular.training import TRAINING, Loops, Recipe
 
 log = logging.getLogger("rso")
 

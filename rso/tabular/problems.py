@@ -12,11 +12,11 @@ from rso import envs
 from rso.envs import finite, from_gymnasium
 from rso.envs.old_height import HeightScale
 from rso.envs.simulator import Simulator
-from rso.grid import Grid
 from rso.mdp import MDP
 from rso.parameters import several, spelling, unknown
-from rso.presets import PAPER_TRIALS, PRESETS, Preset
-from rso.protocol import SCORES, Protocol
+from rso.tabular.grid import Grid
+from rso.tabular.presets import PAPER_TRIALS, PRESETS, Preset
+from rso.tabular.settings import SCORES, Protocol
 
 #: For environments that declare no limit, where a poor policy would never end its episode.
 DEFAULT_MAX_STEPS = 1_000

@@ -49,6 +49,7 @@ class Protocol:
 
     first_update: str = "ordinary"
     last_reward: float | None = None
+    terminal_reward: float | None = None
     bootstrap_terminal: bool = False
 
     score: str = "return"
@@ -146,6 +147,7 @@ CHECKS: dict[str, Check] = {
     "ranges": optional(intervals),
     "first_update": partial(choice, known=("ordinary", "reward")),
     "last_reward": optional(number),
+    "terminal_reward": optional(number),
     "bootstrap_terminal": flag,
     "score": partial(choice, known=SCORES),
     "window": optional(whole),

@@ -10,9 +10,9 @@ from typing import Any
 import numba
 from numba.extending import is_jitted
 
-from rso.digest import attribute_names, global_names, is_library, is_ours
-from rso.fast import INLINED
+from rso.jit.tricks import INLINED
 from rso.operators import Operator
+from rso.store.digest import attribute_names, global_names, is_library, is_ours
 
 _kernels: dict[Any, Callable[..., Any]] = {}
 _lock = threading.Lock()

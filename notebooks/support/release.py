@@ -1,4 +1,4 @@
-"""`python -m rso.publish BUILD NOTEBOOK...`: copy a full run into the files that are committed."""
+"""`python -m support.release BUILD NOTEBOOK...`: copy a full run into the files that are committed."""
 
 import json
 import re
@@ -8,9 +8,9 @@ from pathlib import Path
 
 import nbformat
 
-from rso import report
-from rso.make import KINDS, NOTEBOOKS, tags
-from rso.paths import RESULTS
+from rso.store.paths import RESULTS
+from support import report
+from support.execute import KINDS, NOTEBOOKS, tags
 
 README = Path("README.md")
 

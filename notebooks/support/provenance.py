@@ -9,7 +9,7 @@ from typing import Any
 
 from llvmlite.binding import get_host_cpu_name
 
-from rso.paths import ROOT
+from rso.store.paths import ROOT
 
 LIBRARIES = ("rso", "numpy", "numba", "scipy", "gymnasium", "jax", "mujoco", "ale-py")
 

@@ -9,8 +9,8 @@ from numpy.random import Generator
 from rso.agents import Q, Step
 from rso.envs.simulator import Simulator
 from rso.exploration import Choice, largest
-from rso.fast import Dice, as_tuple, inline
-from rso.grid import Axes, locator
+from rso.jit.tricks import Dice, as_tuple, inline
+from rso.tabular.grid import Axes, locator
 
 #: The loop returns to Python after about this many steps, so that it can be interrupted.
 PAUSE = 200_000
@@ -41,7 +41,9 @@ class Plan(NamedTuple):
     axes: Axes
     discount: float
     visit_decay: float
-    last_reward: float  #: NaN for "the real one"
+    #: What replaces the reward of a termination, and of a cut at the time limit. NaN stands for the real one.
+    terminal_reward: float
+    cut_reward: float
     scores_last_reward: bool
     rates: np.ndarray  #: by episode
     temperatures: np.ndarray
@@ -117,7 +119,8 @@ def build(simulator: Simulator, explore: Callable[..., Choice], update: Callable
                 total += reward
                 done = terminated or truncated or steps + 1 == begun + plan.max_steps
                 if done:
-                    felt = reward if np.isnan(plan.last_reward) else plan.last_reward
+                    replacement = plan.terminal_reward if terminated else plan.cut_reward
+                    felt = reward if np.isnan(replacement) else replacement
                     discount = 0.0 if terminated and not bootstraps_terminal else discount
                     log.returns[episode] = total + (felt - reward if plan.scores_last_reward else 0.0)
                     log.lengths[episode] = steps + 1 - begun

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from rso import runner
 from rso.parameters import several
-from rso.results import Runs
+from rso.results.runs import Runs
+from rso.running import runner
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -1,4 +1,4 @@
-"""`python -m rso.report FOLDER NOTEBOOK...`: executed notebooks as web pages, behind a page of verdicts."""
+"""`python -m support.report FOLDER NOTEBOOK...`: executed notebooks as web pages, behind a page of verdicts."""
 
 import json
 import re
@@ -15,8 +15,8 @@ from nbconvert import HTMLExporter
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments.formatters import HtmlFormatter
 
-from rso.make import NOTEBOOKS, tags
-from rso.paths import RESULTS
+from rso.store.paths import RESULTS
+from support.execute import NOTEBOOKS, tags
 
 TEMPLATES = Path(__file__).parent / "templates"
 #: The manual's sections that the first page repeats. The rules come first.

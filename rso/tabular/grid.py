@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rso.envs.simulator import Dimension, Simulator
-from rso.fast import inline
+from rso.jit.tricks import inline
 
 #: For each dimension: its lower end, bins per unit, the number of bins, and the table's rows from one bin to the next.
 Axes = tuple[tuple[float, float, float, int], ...]

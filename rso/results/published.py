@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from rso.paths import PUBLISHED
+from rso.store.paths import PUBLISHED
 
 
 def table(name: str) -> pd.DataFrame:

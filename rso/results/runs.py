@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rso import published, stats, store
 from rso.parameters import choice, spelling, unknown
-from rso.store import Trial
+from rso.results import published, stats
+from rso.store import files as store
+from rso.store.files import Trial
 
 if TYPE_CHECKING:
     from IPython.display import Image
@@ -140,7 +141,7 @@ class Runs:
 
     def animate(self, method: Any, trial: int = 0, make: Callable[..., Any] | None = None) -> "Image":
         """A GIF of the greedy policy on the first test starts. `make` makes the environment, if no id names it."""
-        from rso.animation import animate
+        from rso.results.animation import animate
 
         return animate(self, method, trial, make)
 

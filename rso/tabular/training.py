@@ -9,8 +9,8 @@ import numpy as np
 from rso.agents import VISITS, Q
 from rso.betas import Betas
 from rso.envs.simulator import Simulator
-from rso.fast import dice
-from rso.learner import Log, Plan
+from rso.jit.tricks import dice
+from rso.tabular.loop import Log, Plan
 
 #: A trial's streams: a phase has one for start states, which every method then shares, one for the
 #: environment's noise and one for exploration.

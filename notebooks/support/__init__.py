@@ -1,0 +1,1 @@
+"""What only the replication needs: the notebooks' shared tables, recorded runs, and what the Makefile runs."""

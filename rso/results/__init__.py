@@ -1,0 +1,1 @@
+"""`Runs`, with its statistics and its drawings."""
