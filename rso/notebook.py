@@ -34,8 +34,10 @@ def state(*claims: pd.DataFrame) -> None:
     Beside a rule's columns each frame has `topic`, `where` the paper makes the claim, and a `link`: the start of a
     heading in this notebook, or "notebook#heading".
     """
-    table = pd.concat(claims).reset_index()
-    shown = table.set_index(["topic", "claim"])[["published", "ours", "verdict"]]
+    table = pd.concat(claims).fillna("").reset_index()
+    shown = table.set_index("claim").filter(["verdict", "ours", "repaired"]).rename(columns={"ours": "evidence"})
+    if "repaired" in shown:
+        shown = shown.rename(columns={"verdict": "as stated", "repaired": "as repaired"})
     display(HTML(shown.to_html()), metadata={"claims": table.to_dict("records")})
 
 

@@ -3,28 +3,12 @@
 import numpy as np
 import pytest
 
-from rso import verdicts
-from rso.verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, REPRODUCED
+from rso import notebook, verdicts
+from rso.verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, REPRODUCED, Theorem
 
 #: Mean 0 and standard error 1, so that its 95% interval is ±1.98.
 NOISE = np.tile([1.0, -1.0], 50) * np.sqrt(99)
 BASE = np.full(100, 100.0)
-
-
-@pytest.mark.parametrize(
-    ("mean", "value", "own_interval", "verdict"),
-    [
-        (103, 100, 0, REPRODUCED),
-        (-97, -100, 0, REPRODUCED),
-        (103.1, 100, 0, INCONCLUSIVE),
-        (106.9, 100, 0, INCONCLUSIVE),
-        (107, 100, 0, CONTRADICTED),
-        (93, 100, 0, CONTRADICTED),
-        (107, 100, 10, REPRODUCED),
-    ],
-)
-def test_a_published_number(mean, value, own_interval, verdict):
-    assert verdicts.numbers({"claim": (mean + NOISE, value, own_interval)}).verdict["claim"] == verdict
 
 
 @pytest.mark.parametrize(
@@ -55,20 +39,114 @@ def test_a_table_is_corrected_together_and_a_claim_of_parts_gets_the_worst():
     assert found.ours["not all"].endswith("n = 100, over b")
 
 
+def test_a_denial_fails_if_any_of_its_parts_shows_a_gain():
+    parts = {"none": (BASE, BASE), "gain": (BASE + 9 + NOISE, BASE)}
+    found = verdicts.comparisons({"claim": parts}, denied=["claim"])
+    assert found.verdict["claim"] == CONTRADICTED
+    assert found.ours["claim"].endswith(", gain")
+
+
+def table(ours, published, half_width=0, noise=NOISE):
+    cells = "abcd"
+    return (
+        {cell: mean + noise for cell, mean in zip(cells, ours, strict=True)},
+        {cell: (value, half_width) for cell, value in zip(cells, published, strict=True)},
+    )
+
+
+def test_the_agreement_of_two_tables_worked_by_hand():
+    """The misses are 1, −1, 1, −1, and each sample's standard error is 1. A χ² with 4 degrees has its 95% at 9.488."""
+    found = verdicts.agreement(*table([16, 24, 36, 44], [15, 25, 35, 45]))
+    assert (found.distance, found.noise) == pytest.approx((1, np.sqrt(2)))
+    assert found.noise_limit == pytest.approx(np.sqrt(2 * 9.488 / 4), abs=1e-3)
+    assert found.correlation == pytest.approx(480 / np.sqrt(464 * 500))
+    assert found.close == {"a": False, "b": True, "c": True, "d": True}
+    assert verdicts.score_table("claim", *table([16, 24, 36, 44], [15, 25, 35, 45])).ours["claim"] == (
+        "distance 1.0, where noise alone gives 1.4; correlation 1.00; 3 of 4 scores within 5%"
+    )
+
+
+def test_a_published_number_is_as_noisy_as_its_interval_or_its_trials_imply():
+    same = [10, 20, 30, 40]
+    assert verdicts.agreement(*table(same, same, half_width=3 * 1.96)).noise == pytest.approx(np.sqrt(1 + 9), abs=1e-3)
+    assert verdicts.agreement(*table(same, same), published_trials=25).noise == pytest.approx(np.sqrt(1 + 4))
+
+
+def test_noise_alone_passes_its_limit_one_time_in_twenty():
+    rng, spreads, passed = np.random.default_rng(0), np.linspace(1, 4, 11), []
+    for _ in range(1_000):
+        ours, theirs = rng.normal(0, spreads[:, None], (2, 11, 50))
+        found = verdicts.agreement(dict(enumerate(ours)), {cell: (theirs[cell].mean(), 0) for cell in range(11)})
+        passed.append(found.distance > found.noise_limit)
+    assert 0.03 < np.mean(passed) < 0.08
+
+
+@pytest.mark.parametrize(
+    ("ours", "published", "verdict"),
+    [
+        ([12.1, 22.1, 32.1, 42.1], [10, 20, 30, 40], REPRODUCED),  # the limit is 2.18
+        ([12.2, 22.2, 32.2, 42.2], [10, 20, 30, 40], CONTRADICTED),
+        ([1019, 1029, 1039, 1049], [1010, 1020, 1030, 1040], REPRODUCED),  # beyond the noise, but within 1%
+        ([101, 100, 101, 100], [100, 101, 100, 101], INCONCLUSIVE),  # near, but in another order
+        ([103, 102, 101, 100], [100, 101, 102, 103], CONTRADICTED),  # though each is within 5%
+        ([100, 100, 100, 100], [100, 101, 100, 101], INCONCLUSIVE),
+    ],
+)
+def test_a_table_of_scores(ours, published, verdict):
+    assert verdicts.score_table("claim", *table(ours, published)).verdict["claim"] == verdict
+
+
 def test_a_single_trial_settles_nothing():
-    assert verdicts.numbers({"claim": ([100], 100, 0)}).verdict["claim"] == INCONCLUSIVE
+    for ours in ([10, 20, 30, 40], [90, 20, 30, 40]):
+        found = verdicts.score_table("claim", *table(ours, [10, 20, 30, 40], noise=np.zeros(1)))
+        assert found.verdict["claim"] == INCONCLUSIVE
+        assert "nan" not in found.ours["claim"]
     assert verdicts.comparisons({"claim": ([200], [100])}).verdict["claim"] == INCONCLUSIVE
 
 
-def test_theorems_budgets_and_chosen_protocols():
-    found = verdicts.cases({"true": [True] * 3, "false": [True, False], "untried": []})
-    assert found.verdict.tolist() == [REPRODUCED, CONTRADICTED, INCONCLUSIVE]
-    assert found.ours["false"] == "holds in 1 of 2 cases"
-    assert verdicts.at_budget(found, False).equals(found)
-    assert verdicts.at_budget(found, True).verdict.tolist() == [NOT_TESTED] * 3
-    assert verdicts.at_budget(found, True, exact=True).verdict.tolist() == [NOT_TESTED, CONTRADICTED, NOT_TESTED]
+CASES = verdicts.cases({"true": [True] * 3, "false": [True, False], "untried": []})
+THEOREMS = verdicts.theorems(
+    {
+        "sound": Theorem([True] * 3),
+        "mended": Theorem([True, False, False], "Only for γ < 1.", [True] * 2),
+        "badly mended": Theorem(False, "Only for γ < 1", [True, False]),
+        "slip": Theorem(False, "With 2 for ½", True, misprint=True),
+    }
+)
 
-    other = verdicts.cases({"true": False, "false": True, "untried": False})
-    chosen = verdicts.among_protocols(found, [found, found, other])
-    assert chosen.verdict.tolist() == ["holds under 2 of 3 protocols", CONTRADICTED, INCONCLUSIVE]
-    assert chosen.ours["false"].endswith("assumed protocol; holds under 1 of 3 protocols")
+
+def test_a_theorem_is_judged_as_stated_and_as_repaired():
+    assert THEOREMS.to_numpy().tolist() == [
+        ["holds in 3 of 3 cases", "holds", ""],
+        ["fails in 2 of 3 cases", "counter-example", "Only for γ < 1 (holds in 2 of 2 cases)"],
+        ["fails in 1 of 1 case", "counter-example", "Only for γ < 1 (fails in 1 of 2 cases)"],
+        ["fails in 1 of 1 case", "misprint", "With 2 for ½ (holds in 1 of 1 case)"],
+    ]
+
+
+def test_only_an_exact_refutation_stands_below_the_papers_budget():
+    assert CASES.verdict.tolist() == [REPRODUCED, CONTRADICTED, INCONCLUSIVE]
+    assert verdicts.at_budget(CASES, False).equals(CASES)
+    assert verdicts.at_budget(CASES, True).verdict.tolist() == [NOT_TESTED] * 3
+    assert verdicts.at_budget(CASES, True, exact=True).verdict.tolist() == [NOT_TESTED, CONTRADICTED, NOT_TESTED]
+    assert verdicts.at_budget(THEOREMS, True, exact=True).verdict.tolist() == [NOT_TESTED, *THEOREMS.verdict.iloc[1:]]
+
+
+def test_an_assumption_neither_reproduces_nor_contradicts():
+    assert verdicts.assumed(CASES).verdict.tolist() == ["matched", "not matched", INCONCLUSIVE]
+    assert verdicts.assumed(verdicts.at_budget(CASES, True)).verdict.tolist() == [NOT_TESTED] * 3
+    other = verdicts.cases({"untried": False, "false": True, "true": False})
+    assert verdicts.assumed(CASES, [CASES, CASES, other], "layout").ours.tolist() == [
+        "holds in 3 of 3 cases; assumed layout; seen under 2 of the 3 that we tried",
+        "fails in 1 of 2 cases; assumed layout; seen under 1 of the 3 that we tried",
+        "no case was tried; assumed layout; seen under 0 of the 3 that we tried",
+    ]
+
+
+def test_stating_claims_of_two_kinds_leaves_no_gaps(monkeypatch):
+    shown = []
+    monkeypatch.setattr(notebook, "display", lambda table, metadata: shown.extend([table.data, metadata["claims"]]))
+    notebook.state(CASES, THEOREMS)
+    assert "as repaired" in shown[0]
+    assert "NaN" not in shown[0]
+    assert shown[1][0] == {"claim": "true", "ours": "holds in 3 of 3 cases", "verdict": REPRODUCED, "repaired": ""}
