@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +18,14 @@ from rso.store.paths import RESULTS
 from support.execute import NOTEBOOKS, tags
 
 TEMPLATES = Path(__file__).parent / "templates"
-#: The manual's sections that the first page repeats. The rules come first.
+#: The manual's sections that the first page repeats, by page, under the name of their subject. A heading of the page
+#: that names a paper replaces that name.
 NOTES = {
-    "report": "How a verdict is reached",
-    "protocols": "What is assumed|Deviations|Errata",
-    "deep": "Differences from the paper and its code",
+    "protocols": ("The protocols", ["What is assumed", "Deviations", "Errata"]),
+    "theorems": ("The theorems", ["Errata"]),
+    "deep": ("The deep agents", ["Differences from the paper and its code"]),
 }
+RULES = "How a verdict is reached"
 
 
 def anchor(heading: str) -> str:
@@ -44,6 +45,8 @@ class Renderer(IPythonRenderer):
         return f'<h{level} id="{anchor(Markup(text).striptags())}">{text}</h{level}>'
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
+        if re.match(r"[\w./-]*\.md(#|$)", url):  # the manual's pages aren't part of the report
+            return text
         return super().link(text, re.sub(r"^(?:\.\./notebooks/)?(\w+)\.ipynb", r"\1.html", url), title)
 
 
@@ -71,9 +74,9 @@ def gather(folder: Path, names: list[str]) -> dict[str, Any]:
     return notebooks
 
 
-def topics(notebooks: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
-    """The claims that the notebooks state, by topic, each with the page and the heading that it points to."""
-    found: dict[str, list[dict[str, Any]]] = {}
+def stated(notebooks: dict[str, Any]) -> list[dict[str, Any]]:
+    """The claims that the notebooks state, each with its home, and the page and the heading that it points to."""
+    claims = []
     for name, notebook in notebooks.items():
         home = {"home": name, "committed": notebook.metadata.committed}
         for claim in (claim for output in outputs(notebook) for claim in output.get("metadata", {}).get("claims", ())):
@@ -82,34 +85,55 @@ def topics(notebooks: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
             if not (heading := re.search(f"^#+ ({re.escape(start)}.*)", text, re.MULTILINE)):
                 raise ValueError(f"a claim of {name} points to {claim['link']!r}, and no heading starts so")
             place = {"page": page or name, "anchor": anchor(heading[1]), "section": start}
-            paper = claim["where"].partition(",")[0]
-            found.setdefault(claim["topic"], []).append(claim | home | place | {"paper": paper})
-    return dict(sorted(found.items(), key=lambda item: item[1][0]["paper"]))
+            claims.append(claim | home | place | {"paper": claim["where"].partition(",")[0]})
+    return claims
 
 
-def tally(claims: list[dict[str, Any]]) -> list[tuple[str, int]]:
-    return Counter(claim["verdict"] for claim in claims).most_common()
+def topics(notebooks: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    """The claims by topic. One stated with `more_trials` is no new claim: it becomes the first one's `again`."""
+    claims = stated(notebooks)
+    again = {claim["claim"]: claim for claim in claims if claim.get("more_trials")}
+    found: dict[str, list[dict[str, Any]]] = {}
+    for claim in sorted(claims, key=lambda claim: claim["paper"]):
+        if not claim.get("more_trials"):
+            found.setdefault(claim["topic"], []).append(claim | {"again": again.get(claim["claim"])})
+    return found
+
+
+def sections(page: str) -> list[tuple[str, str]]:
+    """Each heading of a page of the manual, with the text under it and under its subheadings."""
+    text = Path("docs", f"{page}.md").read_text(encoding="utf-8")
+    headings, found = list(re.finditer(r"^(##+) (.*)\n", text, re.MULTILINE)), []
+    for index, heading in enumerate(headings):
+        ends = (later.start() for later in headings[index + 1 :] if len(later[1]) <= len(heading[1]))
+        found.append((heading[2], text[heading.end() : next(ends, None)]))
+    return found
 
 
 def notes() -> list[tuple[str, str]]:
-    sections = []
-    for page, wanted in NOTES.items():
-        text, paper = Path("docs", f"{page}.md").read_text(encoding="utf-8"), "The deep agents"
-        for heading, body in re.findall(r"^##+ (.*)\n((?:(?!#).*\n)*)", text, re.MULTILINE):
-            paper = heading if heading.endswith("(2019)") else paper
-            sections += [(f"{paper}: {heading.lower()}", body)] * bool(re.fullmatch(wanted, heading))
-    return sections
+    found = []
+    for page, (subject, wanted) in NOTES.items():
+        for heading, body in sections(page):
+            if heading.endswith("(2019)"):
+                subject = heading
+            elif heading in wanted:
+                found.append((f"{subject}: {heading.lower()}", body))
+    return found
 
 
 def build(folder: Path, names: list[str]) -> Path:
     notebooks, site = gather(folder, names), folder / "report"
     pages = jinja2.Environment(loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True)
-    pages.filters.update(markdown=markdown, tally=tally, anchor=anchor)
+    pages.filters.update(markdown=markdown, anchor=anchor)
     pages.globals.update(code_style=Markup(HtmlFormatter().get_style_defs(".highlight")))
     exporter = HTMLExporter(
-        template_name="basic", template_file="cells.html.j2", extra_template_paths=[str(TEMPLATES)],
-        filters={"markdown2html": markdown}, exclude_input_prompt=True, exclude_output_prompt=True,
-    )  # fmt: skip
+        template_name="basic",
+        template_file="cells.html.j2",
+        extra_template_paths=[str(TEMPLATES)],
+        filters={"markdown2html": markdown},
+        exclude_input_prompt=True,
+        exclude_output_prompt=True,
+    )
     site.mkdir(parents=True, exist_ok=True)
     for name, notebook in notebooks.items():
         for cell in notebook.cells:  # a tutorial's code is its subject
@@ -117,7 +141,9 @@ def build(folder: Path, names: list[str]) -> Path:
         cells = Markup(exporter.from_notebook_node(notebook)[0])
         page = pages.get_template("notebook.html").render(about=notebook.metadata, cells=cells)
         (site / f"{name}.html").write_text(page, encoding="utf-8")
-    index = pages.get_template("index.html").render(notebooks=notebooks, topics=topics(notebooks), notes=notes())
+    index = pages.get_template("index.html").render(
+        notebooks=notebooks, topics=topics(notebooks), notes=notes(), rules=dict(sections("report"))[RULES]
+    )
     (site / "index.html").write_text(index, encoding="utf-8")
     return site / "index.html"
 
