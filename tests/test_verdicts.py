@@ -1,10 +1,18 @@
-"""The verdict rules, on made-up results."""
+"""The verdict rules, the first paper's comparisons and their numbers of trials, on made-up results."""
+
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
+import scipy.stats
 
+import rso
 from rso import notebook, verdicts
+from rso.export import Output
+from rso.tabular.presets import PRESETS
 from rso.verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, REPRODUCED, Theorem
+from support import fresh, lu_comparisons, trial_counts
 
 #: Mean 0 and standard error 1, so that its 95% interval is ±1.98.
 NOISE = np.tile([1.0, -1.0], 50) * np.sqrt(99)
@@ -150,3 +158,63 @@ def test_stating_claims_of_two_kinds_leaves_no_gaps(monkeypatch):
     assert "as repaired" in shown[0]
     assert "NaN" not in shown[0]
     assert shown[1][0] == {"claim": "true", "ours": "holds in 3 of 3 cases", "verdict": REPRODUCED, "repaired": ""}
+
+
+def made_up_scores(**leads):
+    """Every method scores 100 in both phases, less its lead. Only the RSOs are noisy."""
+    frames = []
+    for method in rso.PAPER_METHODS:
+        score = BASE - leads.get(method, 0) + (0 if method in ("bellman", "consistent") else NOISE)
+        frames.append(pd.DataFrame({"method": method, "trial": range(100), "train": score, "test": score}))
+    return pd.concat(frames)
+
+
+def test_many_of_the_rsos_means_those_that_the_text_names():
+    acrobot = lu_comparisons.by_problem(lu_comparisons.COMPARISONS)["acrobot"]
+    scores = made_up_scores(pareto_2=9, alternating=9, uniform_0_1=9, constant_1=-72)
+    assert lu_comparisons.judge(acrobot, scores, sign=-1).verdict.tolist() == [CONTRADICTED, REPRODUCED]
+    gains = lu_comparisons.gains(acrobot, scores, sign=-1)
+    assert gains.difference.tolist() == pytest.approx([(27 - 72) / 9] * 2 + [9] * 2)
+    assert gains.spread.tolist() == pytest.approx([10] * 4)
+    needed = lu_comparisons.methods_for(acrobot[1:])
+    assert needed == ["bellman", "consistent", "uniform_0_1", "alternating", "pareto_2"]
+
+
+@pytest.mark.parametrize(
+    ("problem", "verdict"),
+    [
+        ("mountain_car", CONTRADICTED),
+        ("cart_pole", "not matched"),
+        ("acrobot", "not matched"),
+        ("lunar_lander", "not matched"),
+    ],
+)
+def test_only_a_known_protocol_can_contradict_the_first_paper(problem, verdict):
+    runs = SimpleNamespace(reduced=False, about={"problem": problem, "assumed": PRESETS[problem].assumed})
+    own = lu_comparisons.by_problem(lu_comparisons.COMPARISONS)[problem]
+    found = lu_comparisons.judge(own, made_up_scores(consistent=-9), sign=1)
+    assert set(lu_comparisons.qualified(found, runs).verdict) == {verdict}
+
+
+def test_the_wanted_trials_detect_a_gain_of_one_percent_nine_times_in_ten():
+    assert trial_counts.wanted(10, -100, comparisons=1) == 1_051  # the textbook's 10.51 (s / δ)²
+    trials = trial_counts.wanted(6, 200, comparisons=4)
+    gains = np.random.default_rng(0).normal(2, 6, (4_000, trials))
+    assert (scipy.stats.ttest_1samp(gains, 0, axis=1).pvalue < 0.05 / 4).mean() == pytest.approx(0.9, abs=0.02)
+
+
+def test_a_budget_is_shared_and_what_a_cheap_problem_leaves_goes_to_the_others():
+    wanted, prices = pd.Series({"a": 1_000, "cheap": 10, "b": 1_000}), pd.Series({"a": 2, "cheap": 1, "b": 5})
+    assert trial_counts.allowed(wanted, prices, 110).to_dict() == {"a": 25, "cheap": 10, "b": 10}
+    assert trial_counts.allowed(wanted, prices, 10_000).equals(wanted)
+
+
+def test_a_notebook_reads_fresh_results_before_committed_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(fresh, "RESULTS", tmp_path)
+    out = Output(tmp_path / "build")
+    with pytest.raises(ValueError, match="run `make other` first"):
+        fresh.results_of("other", "scores", out)
+    (tmp_path / "other-scores.csv").write_text("score\n1\n")
+    assert fresh.results_of("other", "scores", out).score.tolist() == [1]
+    out.numbers("other-scores", pd.DataFrame({"score": [2]}))
+    assert fresh.results_of("other", "scores", out).score.tolist() == [2]
