@@ -180,7 +180,11 @@ def at_budget(claims: pd.DataFrame, reduced: Any, exact: Any = False) -> pd.Data
     """
     refuted = claims.verdict.isin([CONTRADICTED, NOT_MATCHED, COUNTER_EXAMPLE, MISPRINT])
     stands = refuted & exact | np.logical_not(reduced)
-    return claims.assign(verdict=claims.verdict.where(stands, NOT_TESTED))
+    claims = claims.assign(verdict=claims.verdict.where(stands, NOT_TESTED))
+    if "repaired" in claims:
+        settled = (claims.repaired.fillna("") == "") | np.logical_not(reduced)
+        claims["repaired"] = claims.repaired.where(settled, claims.repaired + f": {NOT_TESTED}")
+    return claims
 
 
 def assumed(

@@ -138,6 +138,8 @@ def test_only_an_exact_refutation_stands_below_the_papers_budget():
     assert verdicts.at_budget(CASES, True).verdict.tolist() == [NOT_TESTED] * 3
     assert verdicts.at_budget(CASES, True, exact=True).verdict.tolist() == [NOT_TESTED, CONTRADICTED, NOT_TESTED]
     assert verdicts.at_budget(THEOREMS, True, exact=True).verdict.tolist() == [NOT_TESTED, *THEOREMS.verdict.iloc[1:]]
+    repaired = verdicts.at_budget(THEOREMS, np.array([True, True, False, False])).repaired
+    assert repaired.str.endswith(NOT_TESTED).tolist() == [False, True, False, False]
 
 
 def test_an_assumption_neither_reproduces_nor_contradicts():
