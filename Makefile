@@ -77,10 +77,11 @@ atari-train mujoco-train:
 test: $(DEEP) $(EXTRA)cluster ## the tests, which also execute every notebook at a small size
 	$(PYTHON) -m pytest
 
-check: $(DEEP) ## ruff and mypy
+check: $(DEEP) ## ruff, mypy, and the direction of imports
 	$(PYTHON) -m ruff check .
 	$(PYTHON) -m ruff format --check .
 	$(PYTHON) -m mypy rso notebooks/support
+	$(PYTHON) -c 'from importlinter.cli import lint_imports_command as check; check()' --no-cache
 
 bench: $(DEEP) $(BUILD)/peers/installed ## our speed beside the peers'; run it on an idle machine
 	$(PYTHON) benchmarks/compare.py $(BUILD)/peers/bin/python $(CASES)

@@ -80,6 +80,7 @@ def deep():
     for case in ("half_cheetah", "minatar", "atari"):
         ours, peers = measure("ours", case), [measure("deep_peers", f"{name}_{case}") for name in ("sbx", "sb3")]
         row(case, f"{ours:,.0f}", *(text for peer in peers for text in (f"{peer:,.0f}", f"{ours / peer:.1f}")))
+    subprocess.run([sys.executable, HERE / "deep_profile.py"], check=True)
 
 
 for group in sys.argv[2:] or ("tabular", "usage", "deep"):

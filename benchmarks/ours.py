@@ -36,7 +36,9 @@ def through_run(problem, method, trials, cores, **settings):
 
 def deep(case):
     problem, settings = DEEP[case]
-    runs = rso.run(problem, "baseline", trials=1, n_jobs=1, cache=None, evaluations=1, test_episodes=1, **settings)
+    runs = rso.run(
+        problem, "baseline", trials=1, n_jobs=1, cache=None, evaluations=1, test_episodes=1, best_episodes=1, **settings
+    )
     return settings["steps"] / runs.scores.seconds[0]
 
 
@@ -65,7 +67,7 @@ def python_loop(problem, steps=30_000):
     """ε-greedy Q-learning with NumPy on Gymnasium: the kind of script that the paper ran."""
     preset, rng = PRESETS[problem], np.random.default_rng(0)
     env = gym.make(preset.original, max_episode_steps=200)
-    grid = Grid.over(rso.envs.load(problem).dimensions, preset.protocol.bins, preset.protocol.ranges)
+    grid = Grid.over(rso.envs.load(problem).dimensions, preset.settings.bins, preset.settings.ranges)
     low, scale, bins, _ = np.transpose(grid.axes)
     q = np.zeros((*grid.bins, env.action_space.n))
 

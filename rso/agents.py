@@ -10,7 +10,7 @@ import numpy as np
 
 from rso.exploration import Row, largest
 from rso.jit.tricks import as_tuple, inline, select
-from rso.operators import Target, Transition
+from rso.operators import Target, Transition, backup, transition
 
 Q, VISITS, SECOND_Q = 0, 1, 2
 
@@ -41,11 +41,6 @@ Update = Callable[[np.ndarray, Step], tuple[bool, bool]]
 
 
 @inline
-def backup(t: Transition) -> float:
-    return t.reward + t.discount * t.next_value
-
-
-@inline
 def average(row: Row, policy: Row) -> float:
     total = 0.0
     for action in range(len(row)):
@@ -59,13 +54,34 @@ def decayed(step: Step, visits: float) -> float:
 
 
 @inline
-def transition(table: np.ndarray, plane: int, step: Step, action: int, value: float, next_value: float) -> Transition:
-    row, next_row = table[step.state, plane], table[step.next_state, plane]
-    same, visits = step.state == step.next_state, table[step.state, VISITS, action]
-    return Transition(
-        step.reward, step.discount, row[action], value, next_row[action], next_value, step.beta,
-        action, row, next_row, same, step.update, visits,
-    )  # fmt: skip
+def entry(
+    table: np.ndarray,
+    plane: int,
+    step: Step,
+    action: int,
+    values: tuple[float, float],
+    outcome: tuple[float, float],
+    visits: float,
+) -> Transition:
+    """What an operator sees of one entry. `values` are V(x) and V(x′), and `outcome` is the reward and the discount."""
+    return transition(
+        row=table[step.state, plane],
+        next_row=table[step.next_state, plane],
+        action=action,
+        reward=outcome[0],
+        discount=outcome[1],
+        value=values[0],
+        next_value=values[1],
+        beta=step.beta,
+        same_state=step.state == step.next_state,
+        update=step.update,
+        visits=visits,
+    )
+
+
+@inline
+def tried_entry(table: np.ndarray, plane: int, step: Step, action: int, values: tuple[float, float]) -> Transition:
+    return entry(table, plane, step, action, values, (step.reward, step.discount), table[step.state, VISITS, action])
 
 
 @inline
@@ -86,8 +102,8 @@ def one_table(values: Callable[..., Any], learns_chosen: bool = False) -> Callab
         @inline
         def update(table: np.ndarray, step: Step) -> tuple[bool, bool]:
             row, next_row = as_tuple(table[step.state, Q], actions), as_tuple(table[step.next_state, Q], actions)
-            value, next_value = values(row, next_row, step)
-            t = transition(table, Q, step, step.chosen if learns_chosen else step.played, value, next_value)
+            action = step.chosen if learns_chosen else step.played
+            t = tried_entry(table, Q, step, action, values(row, next_row, step))
             return move(table, Q, step, t, target(t))
 
         return update
@@ -127,18 +143,14 @@ def surrogate(target: Target, actions: int) -> Update:
     @inline
     def update(table: np.ndarray, step: Step) -> tuple[bool, bool]:
         row, next_row = table[step.state, SECOND_Q], table[step.next_state, SECOND_Q]
-        old, next_old = as_tuple(row, actions), as_tuple(next_row, actions)
-        value, next_value, same = largest(old), largest(next_old), step.state == step.next_state
+        values = largest(as_tuple(row, actions)), largest(as_tuple(next_row, actions))
         visits = sum(as_tuple(table[step.state, VISITS], actions))
         rate, finite = decayed(step, visits), True
         for action in range(actions):
             # An action that wasn't tried is worth q(x, a), as if it paid that much and ended the episode.
             tried = step.explored | (action == step.chosen)
-            reward, discount = select(tried, step.reward, table[step.state, Q, action]), tried * step.discount
-            t = Transition(
-                reward, discount, old[action], value, next_old[action], next_value, step.beta,
-                action, row, next_row, same, step.update, visits,
-            )  # fmt: skip
+            outcome = select(tried, step.reward, table[step.state, Q, action]), tried * step.discount
+            t = entry(table, SECOND_Q, step, action, values, outcome, visits)
             new = t.q + rate * (target(t) - t.q)
             finite &= abs(new) < np.inf
             row[action] = new if finite else t.q
@@ -155,11 +167,9 @@ def tandem(operator_acts: bool) -> Callable[[Target, int], Update]:
     def build(target: Target, actions: int) -> Update:
         @inline
         def seen(table: np.ndarray, plane: int, step: Step) -> Transition:
-            row, next_row = (
-                as_tuple(table[step.state, plane], actions),
-                as_tuple(table[step.next_state, plane], actions),
-            )
-            return transition(table, plane, step, step.played, largest(row), largest(next_row))
+            value = largest(as_tuple(table[step.state, plane], actions))
+            next_value = largest(as_tuple(table[step.next_state, plane], actions))
+            return tried_entry(table, plane, step, step.played, (value, next_value))
 
         @inline
         def update(table: np.ndarray, step: Step) -> tuple[bool, bool]:

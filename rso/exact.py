@@ -10,11 +10,10 @@ from rso.exploration import largest
 from rso.jit import compiling
 from rso.mdp import MDP, check_distributions
 from rso.methods import as_operator
-from rso.operators import Target, Transition
-from rso.parameters import number, whole
+from rso.operators import Target, transition
+from rso.parameters import by_state, number, one_or_many, parse, probability, whole
+from rso.parameters import policy as as_policy
 from rso.store.digest import Digest
-from rso.tabular.plan import by_state
-from rso.tabular.settings import CHECKS
 
 TOLERANCE = 1e-13
 #: Policies are evaluated in batches whose matrices hold about this many numbers.
@@ -71,8 +70,8 @@ def solve(mdp: MDP) -> np.ndarray:
 
 
 def _mixing(states: int, actions: int, alpha: Any, base: Any) -> tuple[np.ndarray, np.ndarray]:
-    alphas = by_state("alpha", CHECKS["alpha"]("alpha", alpha), states)[:, None]
-    base = CHECKS["base_policy"]("base_policy", base) or [1 / actions] * actions
+    alphas = by_state("alpha", one_or_many(probability)("alpha", alpha), states)[:, None]
+    base = [1 / actions] * actions if parse(base) is None else as_policy("base_policy", base)
     return alphas, by_state("base_policy", base, states, (actions,))
 
 
@@ -103,10 +102,19 @@ def _sweeps(target: Target) -> Callable[..., None]:
             q = history[k]
             for state, action, outcome in np.ndindex(chances.shape):
                 here, there = (state, action, outcome), theres[state, action, outcome]
-                t = Transition(
-                    rewards[here], discounts[here], q[state, action], largest(q[state]), q[there, action],
-                    largest(q[there]), betas[k], action, q[state], q[there], there == state, k, float(k),
-                )  # fmt: skip
+                t = transition(
+                    row=q[state],
+                    next_row=q[there],
+                    action=action,
+                    reward=rewards[here],
+                    discount=discounts[here],
+                    value=largest(q[state]),
+                    next_value=largest(q[there]),
+                    beta=betas[k],
+                    same_state=there == state,
+                    update=k,
+                    visits=float(k),
+                )
                 if chances[here]:
                     history[k + 1, state, action] += chances[here] * target(t)
 

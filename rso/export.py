@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from rso.notebook import readable
+from rso.results.formats import readable
 from rso.results.runs import Runs
 from rso.store.paths import ROOT
 
@@ -68,8 +68,8 @@ class Output:
     ) -> pd.DataFrame:
         """Save `shown` as LaTeX and the numbers behind it, `data`, as CSV. `Runs` give all three. Returns `shown`."""
         if isinstance(shown, Runs):
-            caption = caption or f"{shown.about['title']}: {shown.budget}. Means over trials, with 95% intervals."
-            shown, data = readable(shown), shown.summary().reset_index()
+            caption = caption or f"{shown.heading}. Means over trials, with 95% intervals."
+            shown, data = readable(shown.summary()), shown.summary().reset_index()
         numbers = shown.reset_index() if data is None else data
         self.path("tables", f"{name}.tex").write_text(latex(shown, caption), encoding="utf-8")
         self.path("tables", f"{name}.csv").write_text(csv(numbers), encoding="utf-8")

@@ -21,9 +21,18 @@ from rso.parameters import choice, parse, several, spelling, unknown
 
 #: The 11 methods of Lu et al. (2019), in the order of their table.
 PAPER_METHODS = (
-    "bellman", "consistent", "uniform_0_2", "uniform_0_1", "constant_1", "alternating",
-    "uniform_05_15", "beta_2_3", "beta_2_7", "pareto_2", "pareto_3",
-)  # fmt: skip
+    "bellman",
+    "consistent",
+    "uniform_0_2",
+    "uniform_0_1",
+    "constant_1",
+    "alternating",
+    "uniform_05_15",
+    "beta_2_3",
+    "beta_2_7",
+    "pareto_2",
+    "pareto_3",
+)
 
 
 @cache

@@ -1,6 +1,5 @@
 """What the notebooks share: sentences and tables that are computed from results."""
 
-import html
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,12 +9,13 @@ import pandas as pd
 from IPython.display import HTML, Markdown, display
 
 from rso.methods import PAPER_METHODS, resolve
-from rso.results import published
+from rso.results import formats, published
+from rso.results.formats import decimal, with_interval
 from rso.results.runs import Runs
+from rso.results.stats import SIGNIFICANCE
 from rso.results.style import label
 
 RSOS = PAPER_METHODS[2:]
-pd.set_option("display.html.use_mathjax", False)  # a label with dollars stays text
 
 
 def say(*sentences: str) -> None:
@@ -46,44 +46,24 @@ def named(method: str) -> str:
     return re.sub(r"[\\`*_\]<>&|~$]", lambda match: f"<span>&#{ord(match[0])};</span>", label(method))
 
 
-def captioned(table: pd.DataFrame, caption: str) -> str:
-    return f'<div class="mathjax_ignore tex2jax_ignore"><p>{html.escape(caption)}</p>{table.to_html()}</div>'
-
-
 def among(methods: Any, wanted: Sequence[str]) -> list[Any]:
     """Those of the notebook's `methods` that a figure shows, or all of them if it shows none."""
     chosen = resolve(methods)
     return [method for method in chosen if method.name in wanted] or chosen
 
 
-def plus_minus(mean: float, high: float, digits: int = 1) -> str:
-    """A mean and the half-width of its interval, if it has one."""
-    text = "" if np.isnan(mean) else f"{mean:,.{digits}f}" + ("" if np.isnan(high) else f" ± {high - mean:,.{digits}f}")
-    return text.replace("-", "−")
-
-
-def with_interval(frame: pd.DataFrame, column: str, digits: int = 1) -> pd.Series:
-    return frame.apply(lambda row: plus_minus(row[column], row[f"{column}_high"], digits), axis=1)
-
-
 def readable(runs: Runs, compare: str | None = None) -> pd.DataFrame:
     """`runs.summary()` for the eye."""
-    summary = runs.summary(compare)
-    table = pd.DataFrame({column: with_interval(summary, column) for column in ("train", "test", "difference")})
-    if "published_test" in summary:
-        table.insert(2, "published test", summary.published_test.map(lambda score: plus_minus(score, np.nan)))
-    for name, column, pattern in (("p (Holm)", "p", "{:.2g}"), ("P(improvement)", "improvement", "{:.2f}")):
-        table[name] = ["" if np.isnan(value) else pattern.format(value) for value in summary[column]]
-    return table.assign(diverged=summary.diverged).rename(index=label)
+    return formats.readable(runs.summary(compare))
 
 
 def finding(runs: Runs) -> None:
     """The result of one of the first paper's experiments, in a few sentences."""
-    summary, sign = runs.summary(), -1 if runs.about["lower_is_better"] else 1
+    summary, sign = runs.summary(), runs.about.sign
     phase = "test" if summary.test.notna().all() else "train"
     scores, first, best = with_interval(summary, phase), runs.methods[0], str((sign * summary[phase]).idxmax())
     others = summary.iloc[1:]
-    gains = np.sign(sign * others.difference[others.p < 0.05])
+    gains = np.sign(sign * others.difference[others.p < SIGNIFICANCE])
     sentences = [
         f"**Finding** ({runs.budget}). The best {phase} score is that of {named(best)}, {scores[best]},",
         f"against {scores[first]} for {named(first)}. Of the {len(others)} other methods, {(gains > 0).sum()} beat",
@@ -98,16 +78,16 @@ def score_table(experiments: Sequence[Runs], phase: str) -> tuple[pd.DataFrame, 
     """A table of methods by problems, its caption, and its numbers. What the paper gives stands beside ours."""
     columns, frames = {}, []
     for runs in experiments:
-        summary, problem, title = runs.summary(phase), runs.about["problem"], runs.about["title"]
+        summary, problem, title = runs.summary(phase), runs.about.problem, runs.about.title
         values, places = published.test_scores(problem), published.places(problem, phase)
         frame = summary[["n", "diverged", phase, f"{phase}_low", f"{phase}_high"]]
         frame = frame.assign(published=values if phase == "test" else np.nan, published_place=places)
         frames.append(frame.assign(problem=problem, budget=runs.budget).reset_index())
-        arrow = "↓" if runs.about["lower_is_better"] else "↑"
+        arrow = "↓" if runs.about.lower_is_better else "↑"
         marks = frame.published_place.map({"best": " (P1)", "next": " (P2)"}).fillna("").astype(str)
         columns[f"{title} {arrow}"] = with_interval(frame, phase) + marks
         if frame.published.notna().any():
-            columns[f"{title}, published"] = frame.published.map(lambda value: plus_minus(value, np.nan))
+            columns[f"{title}, published"] = frame.published.map(decimal)
     data = pd.concat(frames)
     caption = (
         f"Mean {phase} score with its 95% interval over trials; the arrow points to better. P1 marks the methods "

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from rso.betas import Betas, as_betas
+from rso.jit.tricks import inline
 
 
 class Transition(NamedTuple):
@@ -29,6 +30,38 @@ class Transition(NamedTuple):
 
 
 Target = Callable[[Transition], Any]
+
+
+@inline
+def transition(
+    row: Any,
+    next_row: Any,
+    action: Any,
+    reward: Any,
+    discount: Any,
+    value: Any,
+    next_value: Any,
+    beta: Any,
+    same_state: Any,
+    update: Any,
+    visits: Any,
+) -> Transition:
+    """How the tabular learner, exact iteration and DDQN all build a `Transition`."""
+    return Transition(
+        reward=reward,
+        discount=discount,
+        q=row[action],
+        value=value,
+        next_q=next_row[action],
+        next_value=next_value,
+        beta=beta,
+        action=action,
+        row=row,
+        next_row=next_row,
+        same_state=same_state,
+        update=update,
+        visits=visits,
+    )
 
 
 @dataclass(frozen=True)
@@ -53,10 +86,13 @@ def operator(target: Target | None = None, *, beta: Any = 0.0, name: str | None 
     return Operator(name or target.__name__, target, as_betas(beta))
 
 
-@operator
-def bellman(t: Transition) -> Any:
-    """Lu et al. (2019), equation 2."""
+@inline
+def backup(t: Transition) -> Any:
+    """Bellman's target: Lu et al. (2019), equation 2."""
     return t.reward + t.discount * t.next_value
+
+
+bellman = operator(backup, name="bellman")
 
 
 @operator

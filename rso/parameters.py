@@ -5,10 +5,15 @@ import difflib
 import math
 import numbers
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
+
+#: Takes a setting's name and its value as typed. Returns the clean value, or raises.
+Check = Callable[[str, Any], Any]
+Settings = TypeVar("Settings")
 
 WORDS = {"none": None, "null": None, "true": True, "yes": True, "false": False, "no": False}
 
@@ -85,3 +90,53 @@ def choice(kind: str, value: Any, known: Iterable[str]) -> str:
     if spelling(value) not in names:
         raise unknown(kind, value, names)
     return spelling(value)
+
+
+def probability(name: str, value: Any) -> float:
+    return number(name, value, 0, 1)
+
+
+def optional(check: Check) -> Check:
+    return lambda name, value: None if parse(value) is None else check(name, value)
+
+
+def one_or_many(check: Check) -> Check:
+    def each(name: str, value: Any) -> Any:
+        parsed = parse(value)
+        return tuple(check(name, item) for item in parsed) if isinstance(parsed, tuple) else check(name, value)
+
+    return each
+
+
+def positive(name: str, value: Any) -> float:
+    if number(name, value) <= 0:
+        raise ValueError(f"{name} must be above 0, not {value}")
+    return number(name, value)
+
+
+def policy(name: str, value: Any) -> tuple[Any, ...]:
+    rows = one_or_many(one_or_many(probability))(name, value)
+    if len({np.shape(row) for row in np.atleast_1d(np.array(rows, dtype=object))}) != 1:
+        raise ValueError(f"every row of {name} must have one probability for each action")
+    if np.ndim(rows) == 0 or not np.allclose(np.sum(rows, axis=-1), 1):
+        raise ValueError(f"{name} must give each action a probability, and a state's must sum to 1")
+    return rows
+
+
+def by_state(name: str, setting: Any, states: int, shape: tuple[int, ...] = ()) -> np.ndarray:
+    """A setting that has one value or one for each state, with a first axis of either length."""
+    values = np.array(setting, float)
+    if values.shape not in (shape, (states, *shape)):
+        raise ValueError(f"{name} has shape {values.shape}, but must have {shape} or, by state, {(states, *shape)}")
+    return values.reshape(-1, *shape)
+
+
+def changed(settings: Settings, checks: Mapping[str, Check], changes: Mapping[str, Any]) -> Settings:
+    """A copy of a dataclass of settings with some replaced, each checked. An α that is given alone is ε too."""
+    for name in changes:
+        if name not in checks:
+            raise unknown("parameter", name, checks)
+    clean = {name: checks[name](name, value) for name, value in changes.items()}
+    if clean.get("alpha") is not None:
+        clean.setdefault("epsilon", clean["alpha"])
+    return replace(settings, **clean)  # type: ignore[type-var]

@@ -1,10 +1,8 @@
 """Plots of results. Each says what its bands are, which way is better, and how large the run was."""
 
-import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -12,71 +10,18 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import StrMethodFormatter
 
 from rso.mdp import MOVES
+from rso.results.drawing import bands as bands
+from rso.results.drawing import panels, side_legend, wrapped
 from rso.results.runs import Runs
-from rso.results.style import Look, looks
+from rso.results.style import looks
 
 SHADES = ("#DDDDDD", "#009E73", "#D55E00", "#332288")
 
 
-def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (8, 4.2), **options: Any) -> tuple[Figure, Any]:
-    with sns.axes_style("whitegrid", {"grid.color": "0.92"}):
-        return plt.subplots(rows, columns, figsize=size, layout="constrained", **options)
-
-
 def heading(runs: Runs, width: int = 80) -> str:
-    return "\n".join(textwrap.wrap(f"{runs.about['title']}: {runs.budget}", width)).replace("$", r"\$")
-
-
-def score_label(runs: Runs, phase: str) -> str:
-    better = "lower" if runs.about["lower_is_better"] else "higher"
-    return f"{'training' if phase == 'train' else phase}: {runs.about['unit']}\n({better} is better)"
-
-
-def bands(ax: Axes, curves: pd.DataFrame, x: str, styles: dict[str, Look] | None = None) -> list[Any]:
-    """A line with its interval for each method of a frame like `Runs.curves`."""
-    lines, styles = [], styles or looks(curves.method.unique())
-    for method, curve in curves.groupby("method", sort=False):
-        label, colour, line = styles[str(method)]
-        marker = "o" if len(curve) == 1 else ""
-        lines += ax.plot(curve[x], curve.score, label=label, color=colour, linestyle=line, marker=marker, linewidth=1.6)
-        ax.fill_between(curve[x], curve.low, curve.high, color=colour, alpha=0.13, linewidth=0)
-    ax.set_xlabel(x)
-    ax.locator_params(axis="x", nbins=5)
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    return lines
-
-
-def side_legend(ax: Axes, handles: Sequence[Any], title: str) -> None:
-    place: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
-    ax.legend(handles, [h.get_label() for h in handles], title=title, title_fontsize="small", frameon=False, **place)
-
-
-def learning_curves(runs: Runs, ax: Axes | None = None) -> Axes:
-    ax, curves = ax or panels()[1], runs.curves
-    lines = bands(ax, curves, "episode" if "episode" in curves else "step")
-    window = f"moving mean of {runs.trials[0].record['window']:,} episodes\n" if "episode" in curves else ""
-    side_legend(ax, lines, f"{window}bands: 95% interval, n = {curves.n.min():,}")
-    ax.set_title(heading(runs), fontsize="medium", loc="left")
-    ax.set_ylabel(score_label(runs, "train"))
-    return ax
-
-
-def swept(experiments: Mapping[Any, Runs], setting: str, ax: Axes | None = None, phase: str | None = None) -> Axes:
-    """Each method's mean score at each value of a setting. The values are evenly spaced, whatever their kind."""
-    ax, runs = ax or panels()[1], list(experiments.values())[-1]
-    phase = runs.phase(phase)
-    names = {phase: "score", f"{phase}_low": "low", f"{phase}_high": "high"}
-    frames = [each.summary().rename(columns=names).assign(place=i) for i, each in enumerate(experiments.values())]
-    lines = bands(ax, pd.concat(frames).reset_index(), "place")
-    plt.setp(lines, marker="o", markersize=3.5)
-    ax.set_xticks(range(len(frames)), [str(getattr(value, "__name__", value)) for value in experiments])
-    ax.set(xlabel=setting, ylabel=score_label(runs, phase))
-    side_legend(ax, lines, f"bands: 95% interval, n = {frames[-1].n.min():,}")
-    ax.set_title(heading(runs, 60), fontsize="medium", loc="left")
-    return ax
+    return wrapped(runs.heading, width)
 
 
 def _method_rows(ax: Axes, methods: Iterable[str]) -> None:
@@ -103,7 +48,7 @@ def _scores(ax: Axes, runs: Runs, phase: str) -> None:
     ax.errorbar(summary[phase], rows, xerr=summary[f"{phase}_high"] - summary[phase], fmt="k|", capsize=3, label=label)
     if f"published_{phase}" in summary:
         ax.plot(summary.published_test, rows, "D", color="w", markeredgecolor="k", markersize=5, label="published")
-    ax.set_xlabel(score_label(runs, phase))
+    ax.set_xlabel(runs.score_label(phase))
 
 
 def _score_panels(columns: Sequence[tuple[Runs, str]]) -> tuple[Figure, Any]:
@@ -156,7 +101,7 @@ def policy_maps(runs: Runs, dimensions: tuple[str, str], actions: Sequence[str],
     colours = ["#FFFFFF", "#0072B2", "#DDDDDD", "#E69F00", "#009E73"][: len(actions) + 1]
     drawing = {"cmap": ListedColormap(colours), "vmin": -1.5, "vmax": len(actions) - 0.5, "origin": "lower"}
     for ax, (method, look) in zip(axes[0], looks(runs.methods).items(), strict=True):
-        ax.imshow(runs.policy(method, trial).T, extent=np.ravel(runs.about["ranges"]), aspect="auto", **drawing)
+        ax.imshow(runs.policy(method, trial).T, extent=np.ravel(runs.about.ranges), aspect="auto", **drawing)
         ax.set(title=look.label, xlabel=dimensions[0])
         ax.grid(False)
     axes[0, 0].set_ylabel(dimensions[1])

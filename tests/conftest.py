@@ -19,9 +19,9 @@ def private_store(tmp_path, monkeypatch):
 def computed(monkeypatch):
     calls, original = [], TabularJob.run
 
-    def run(self, seed, trial, cancelled):
-        calls.append((self.name, trial))
-        return original(self, seed, trial, cancelled)
+    def run(self, seed, trial, watch):
+        calls.append((self.about.method, trial))
+        return original(self, seed, trial, watch)
 
     monkeypatch.setattr(TabularJob, "run", run)
     return calls

@@ -10,16 +10,25 @@ import pytest
 jax = pytest.importorskip("jax")
 
 import equinox as eqx  # noqa: E402
+from deep_helpers import jobs, new_learner, train  # noqa: E402
 
-from rso import deep  # noqa: E402
-from rso.deep import ddpg, training  # noqa: E402
+from rso.deep import acting, ddpg  # noqa: E402
 from rso.deep.fast import flat, shaped  # noqa: E402
 from rso.deep.replay import Batch  # noqa: E402
 from rso.deep.settings import DDPGSettings  # noqa: E402
-from rso.tabular.training import stream  # noqa: E402
+from rso.store.trial import stream  # noqa: E402
 
 SETTINGS = DDPGSettings(discount=0.5, critic_l2=0.0, hidden=8)
-BANDIT = {"sigma": 1 / 3, "initial_action": 1 / 3, "critic_l2": 0, "evaluations": 1, "test_episodes": 1}
+BANDIT = {
+    "sigma": 1 / 3,
+    "initial_action": 1 / 3,
+    "critic_l2": 0,
+    "evaluations": 1,
+    "test_episodes": 1,
+    "best_episodes": 1,
+}
+# A constant observation is scaled to 0, where only the actor's last bias learns.
+BANDIT |= {"actor_rate": 5e-4}
 
 
 class Bandit(gym.Env):
@@ -36,8 +45,8 @@ class Bandit(gym.Env):
 
 
 def trained(job, trial=0):
-    agent = job.agent(Bandit(), stream(0, trial, training.LEARNING))
-    training.train(agent, job.make, job.settings, 0, trial, None, lambda: False)
+    agent = new_learner(job, trial)
+    train(job, agent, trial)
     return agent
 
 
@@ -57,7 +66,7 @@ def gradients(monkeypatch):
         one = np.ones((1, 1))
         batch = Batch(one, 0.5 * one, np.array([1.0]), np.array([terminal]), 2 * one)
         online, target = (Toy(0.5), Toy(2.0)), (Toy(0.25), Toy(4.0))
-        actor, critic = jax.grad(partial(ddpg.loss, SETTINGS))(online, target, batch, noises)
+        actor, critic = jax.grad(partial(ddpg.loss, SETTINGS), has_aux=True)(online, target, batch, noises)[0]
         return float(actor.w), float(critic.w)
 
     return compute
@@ -95,6 +104,30 @@ def test_the_networks_agree_with_the_library_layers():
     np.testing.assert_allclose(jax.jit(ddpg.q)(critic, states, actions), values, atol=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_actor_that_plays_is_the_actor_that_learns(seed):
+    rng, like = np.random.default_rng(seed), ddpg.networks(SETTINGS, 3, 2, 0)
+    actor, _ = shaped(rng.normal(0, 0.5, flat(like).size).astype(np.float32), like)
+    scale, states = rng.uniform(0.5, 2, (2, 3)).astype(np.float32), rng.normal(0, 6, (50, 1, 3)).astype(np.float32)
+    policy = np.array(ddpg.policy_vector(actor, scale))
+    played = [acting.mu(policy, state[0], 8, 2) for state in states]
+    np.testing.assert_allclose(played, ddpg.mu(actor, ddpg.normalised(states, scale)), atol=1e-5)
+
+
+def test_layers_start_as_in_the_papers_code():
+    _, critic = ddpg.networks(DDPGSettings(), 17, 6, 0)
+    for layer, limit in zip(critic.layers, [np.sqrt(6 / (17 + 64)), np.sqrt(6 / (70 + 64)), 3e-3], strict=True):
+        assert 0.9 * limit < abs(layer.weight).max() <= limit
+        assert not layer.bias.any()
+
+
+def test_the_measures_are_the_critics_error_and_value(gradients):
+    one = np.ones((1, 1))
+    batch = Batch(one, 0.5 * one, np.array([1.0]), np.array([False]), 2 * one)
+    _, measures = ddpg.loss(SETTINGS, (Toy(0.5), Toy(2.0)), (Toy(0.25), Toy(4.0)), batch, (None, None))
+    assert measures.tolist() == [(0.5 - 2) ** 2, 0.5]
+
+
 def test_one_update_takes_adam_steps_and_moves_the_target_in_many_runs_at_once():
     settings, rng = replace(SETTINGS, critic_l2=0.5), np.random.default_rng(0)
     like = ddpg.networks(settings, 3, 2, 0)
@@ -104,33 +137,33 @@ def test_one_update_takes_adam_steps_and_moves_the_target_in_many_runs_at_once()
     weights = ddpg.Weights(online, target, jax.vmap(ddpg.optax.scale_by_adam().init)(online))
     scale = np.array([[3.0] * 3, [2.0] * 3])
     learn = jax.jit(jax.vmap(lambda w, b: ddpg.cycle(settings, like, w, scale, b, (None, None))))
-    new, finite = learn(weights, batches)
+    new, measures = learn(weights, batches)
 
-    without_decay = jax.jit(jax.grad(partial(ddpg.loss, SETTINGS)))
+    without_decay = jax.jit(jax.grad(partial(ddpg.loss, SETTINGS), has_aux=True))
     for run in range(2):
         inputs = [np.clip((x[run, 0, :, 0] - 3) / 2, -5, 5) for x in (states, next_states)]
         batch = Batch(inputs[0], batches.actions[run, 0], np.ones(4), np.zeros(4, bool), inputs[1])
         nets = shaped(online[run], like)
-        actor, critic = without_decay(nets, shaped(target[run], like), batch, (None, None))
-        decayed = [critic.layers[i].weight + 0.5 * nets[1].layers[i].weight for i in (0, 1)]
-        critic = eqx.tree_at(lambda net: [net.layers[0].weight, net.layers[1].weight], critic, decayed)
+        actor, critic = without_decay(nets, shaped(target[run], like), batch, (None, None))[0]
+        decayed = [critic.layers[i].weight + 0.5 * nets[1].layers[i].weight for i in range(3)]
+        critic = eqx.tree_at(lambda net: [layer.weight for layer in net.layers], critic, decayed)
         gradient = np.asarray(flat((actor, critic)))
         np.testing.assert_allclose(new.optimiser.mu[run], 0.1 * gradient, rtol=1e-3, atol=1e-5)
         # Adam's first step is the rate, against the gradient's sign.
         step, clear = np.concatenate([1e-4 * np.sign(flat(actor)), 1e-3 * np.sign(flat(critic))]), abs(gradient) > 1e-4
         np.testing.assert_allclose((online - new.online)[run][clear], step[clear], atol=1e-6)
     np.testing.assert_allclose(new.target, 0.99 * target + 0.01 * new.online, atol=1e-6)
-    assert finite.all()
+    assert np.isfinite(measures).all()
 
 
 @pytest.mark.parametrize("variant", ["baseline", "expected", "surrogate"])
 def test_only_surrogate_stores_the_chosen_action(variant, monkeypatch):
-    (job,) = deep.jobs("ddpg", Bandit, variant, BANDIT | {"steps": 6_000}, None)
-    agent, played, replays = job.agent(Bandit(), stream(0, 0, 0)), [], []
+    (job,) = jobs("ddpg", Bandit, variant, BANDIT | {"steps": 400})
+    agent, played, replays = new_learner(job), [], []
     step = Bandit.step
     monkeypatch.setattr(Bandit, "step", lambda self, action: played.append(action[0]) or step(self, action))
-    agent.learn = lambda replay, steps: not replays.append(replay)
-    training.train(agent, job.make, replace(job.settings, steps=400), 0, 0, None, lambda: False)
+    agent.learn = lambda replay, steps: replays.append(replay)
+    train(job, agent)
     stored, played = 3 * replays[0].actions[:800:2, 0], np.array(played[:400])
     assert played.mean() == pytest.approx(1, abs=0.15) and played.std() == pytest.approx(1, abs=0.15)
     assert played.max() == 3
@@ -138,17 +171,17 @@ def test_only_surrogate_stores_the_chosen_action(variant, monkeypatch):
 
 
 def test_observations_are_scaled_by_their_running_moments():
-    agent = deep.jobs("ddpg", Bandit, "baseline", BANDIT | {"steps": 6_000}, None)[0].agent(Bandit(), stream(0, 0, 0))
+    agent = new_learner(jobs("ddpg", Bandit, "baseline", BANDIT | {"steps": 6_000})[0])
     for values in ([1, 3], [5, 7]):
         for value in values:
             agent.act(np.full((1, 1), value, np.float32), stream(0, 0, 0), 0)
-        agent.rescale()
-    np.testing.assert_allclose(agent.scale[:, 0], [4, np.sqrt(5)], rtol=1e-6)
+        scale = agent.rescale()
+    np.testing.assert_allclose(scale[:, 0], [4, np.sqrt(5)], rtol=1e-6)
 
 
 def test_without_noise_the_variants_coincide():
-    jobs = deep.jobs("ddpg", Bandit, None, BANDIT | {"steps": 300, "sigma": 0}, None)
-    baseline, expected, surrogate = (trained(job).weights.online for job in jobs)
+    variants = jobs("ddpg", Bandit, None, BANDIT | {"steps": 300, "sigma": 0})
+    baseline, expected, surrogate = (trained(job).weights.online for job in variants)
     assert np.array_equal(baseline, expected) and np.array_equal(baseline, surrogate)
 
 
@@ -158,6 +191,7 @@ def test_draws_of_zero_give_the_baseline_gradient(gradients):
 
 @pytest.mark.parametrize(("variant", "goal"), [("baseline", 1), ("expected", 0), ("surrogate", 0)])
 def test_conscious_agents_find_the_best_mean_under_noise(variant, goal):
-    (job,) = deep.jobs("ddpg", Bandit, variant, BANDIT | {"steps": 6_000}, None)
-    means = [3 * trained(job, trial).test_action(np.zeros((1, 1)), None)[0] for trial in range(4)]
+    (job,) = jobs("ddpg", Bandit, variant, BANDIT | {"steps": 6_000})
+    agents = [trained(job, trial) for trial in range(4)]
+    means = [3 * agent.mu(agent.policy(), np.zeros(1))[0] for agent in agents]
     assert np.mean(means) == pytest.approx(goal, abs=0.35)

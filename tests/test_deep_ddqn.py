@@ -8,22 +8,23 @@ import pytest
 
 jax = pytest.importorskip("jax")
 
+from deep_helpers import jobs, new_learner, train  # noqa: E402
+
 import rso  # noqa: E402
-from rso import deep  # noqa: E402
-from rso.deep import ddqn, training  # noqa: E402
-from rso.deep.environments import World  # noqa: E402
+from rso.deep import ddqn  # noqa: E402
 from rso.deep.replay import Batch, Replay  # noqa: E402
 from rso.deep.settings import MINATAR, TEXTBOOK, DDQNSettings  # noqa: E402
+from rso.deep.world import World  # noqa: E402
 from rso.methods import named_operators  # noqa: E402
 from rso.operators import bellman  # noqa: E402
-from rso.tabular.training import stream  # noqa: E402
+from rso.store.trial import stream  # noqa: E402
 
 #: Tables stand in for the networks. In state 1 the online one prefers action 0, and the target one action 2.
 ONLINE, TARGET = jax.numpy.array([[1.0, 2, 3], [9, 0, 0]]), jax.numpy.array([[7.0, 3, 1], [2, 4, 12]])
 #: Action 1 in state 0 pays 1, and leads to state 1, to the end, or back to state 0.
 BATCH = Batch(np.zeros(3, int), np.ones(3, int), np.ones(3), np.array([False, True, False]), np.array([1, 1, 0]))
 SMALL = {"steps": 300, "evaluations": 1, "test_episodes": 1, "hidden": 8, "learning_starts": 10, "target_period": 20}
-SMALL |= {"epsilon_steps": 0, "epsilon": 0.5}
+SMALL |= {"best_episodes": 1, "epsilon_steps": 0, "epsilon": 0.5}
 
 
 def table(values):
@@ -31,10 +32,10 @@ def table(values):
 
 
 def trained(method, problem="CartPole-v1", **changes):
-    (job,) = deep.jobs("ddqn", problem, method, SMALL | changes, None)
-    agent = job.agent(job.make(), stream(0, 0, training.LEARNING))
-    record = training.train(agent, job.make, job.settings, 0, 0, None, lambda: False)
-    return np.concatenate([np.ravel(array) for array in agent.weights.online]), record
+    (job,) = jobs("ddqn", problem, method, SMALL | changes)
+    agent = new_learner(job)
+    record, learned = train(job, agent)
+    return learned["policy"], record
 
 
 @pytest.mark.parametrize(
@@ -87,11 +88,11 @@ def test_convolutions_are_sums_over_windows(stride):
 
 @pytest.mark.parametrize("variant", ["baseline", "expected", "surrogate"])
 def test_only_surrogate_stores_the_chosen_action(variant):
-    (job,), rng, state = deep.jobs("ddqn", "CartPole-v1", variant, SMALL, None), stream(0, 0, 0), np.ones((1, 4))
-    agent = job.agent(job.make(), rng)
+    (job,), rng, state = jobs("ddqn", "CartPole-v1", variant, SMALL), stream(0, 0, 0), np.ones((1, 4))
+    agent = new_learner(job)
     played, stored = np.transpose([agent.act(state, rng, 0) for _ in range(1_000)])
-    assert np.mean(played != agent.greedy(state)) == pytest.approx(0.25, abs=0.05)
-    assert np.all(stored == (agent.greedy(state) if variant == "surrogate" else played))
+    assert np.mean(played != agent.greedy(agent.weights.online, state)) == pytest.approx(0.25, abs=0.05)
+    assert np.all(stored == (agent.greedy(agent.weights.online, state) if variant == "surrogate" else played))
 
 
 def test_the_variants_differ_and_coincide_without_exploration():
@@ -129,16 +130,47 @@ def test_a_users_operator_gets_its_betas_and_its_divergence_is_kept():
 @pytest.mark.parametrize("target", [lambda t: min(t.q, 1), lambda t: t.q / t.visits, lambda t: t.row])
 def test_an_operator_that_cannot_run_is_refused_at_once(target):
     with pytest.raises(TypeError, match="operator '<lambda>'"):
-        deep.jobs("ddqn", "CartPole-v1", target, {}, None)
+        jobs("ddqn", "CartPole-v1", target, {})
 
 
-def test_atari_loses_lives_within_a_game_and_keeps_single_frames_of_bytes():
-    (job,) = deep.jobs("ddqn", "BreakoutNoFrameskip-v4", "baseline", {"convolutions": [(2, 8, 8)], "hidden": 8}, None)
-    world, rng, terminals, over = World(job.make, stream(0, 0, 0)), stream(0, 0, 1), 0, False
-    agent = job.agent(world.env, rng)
-    world.reset()
+def test_each_variable_is_clipped_on_its_own():
+    optimiser, gradient = ddqn.optimiser(DDQNSettings()), (np.array([30.0, 40.0]), np.array([3.0, 4.0]))
+    _, state = optimiser.update(gradient, optimiser.init(gradient))
+    np.testing.assert_allclose(ddqn.optax.tree.get(state, "mu"), 0.1 * np.array([[6, 8], [3, 4]]), rtol=1e-5)
+
+
+def test_the_measures_by_hand():
+    # Q(0, ·) is 1, 2, 3. The errors of Q(0, 1) are 0, 0.5 and 3, whose Huber losses are 0, 0.125 and 2.5.
+    _, measures = ddqn.loss(table(ONLINE), BATCH, np.array([2, 2.5, 5]))
+    np.testing.assert_allclose(measures, [2.625 / 3, 2, 1], rtol=1e-6)
+
+
+def test_layers_start_as_in_the_papers_code():
+    network = ddqn.Network(MINATAR, (1, 10, 10, 4), 6, False, jax.random.key(0))
+    fans = [9 * (4 + 16), 16 * 64 + 128, 128 + 6]
+    for layer, fan in zip(network.convolutions + network.dense, fans, strict=True):
+        assert 0.95 * np.sqrt(6 / fan) < abs(layer.weight).max() <= np.sqrt(6 / fan)
+        assert not layer.bias.any()
+
+
+@pytest.mark.parametrize(("high", "scale"), [(255, 1 / 255), (1, 1)])
+def test_bytes_are_pixels_only_if_their_bounds_say_so(high, scale):
+    env = gym.make("CartPole-v1")
+    env.observation_space = gym.spaces.Box(0, high, (2,), np.uint8)
+    settings = replace(TEXTBOOK, hidden=(), learning_starts=0)
+    agent = ddqn.DDQN("baseline", bellman, settings, 1, env, stream(0, 0, 0))
+    replay, column = Replay(9, agent.frame, agent.action, 1), np.array(agent.weights.online[0])[:, 0]
+    replay.begin(np.ones(2))
+    replay.add(0, 1, True, np.ones(2))
+    assert agent.learn(replay, 1)[1] == pytest.approx(scale * column.sum(), rel=1e-4)
+
+
+def test_atari_fires_for_an_idle_agent_and_loses_lives_within_a_game():
+    (job,) = jobs("ddqn", "BreakoutNoFrameskip-v4", "baseline", {"convolutions": [(2, 8, 8)], "hidden": 8})
+    world, agent, terminals, over = World(job.task, 0, 0), new_learner(job), 0, False
+    world.start()
     while not over:
-        _, _, terminal, over = world.step(rng.integers(4))
+        _, _, terminal, over = world.step(0)
         terminals += terminal
-    assert terminals == 5 and len(world.scores) == 1 and agent.stack == 4
-    assert Replay(10_000, agent.frame, agent.action, agent.stack).frames.nbytes == 10_005 * 84 * 84
+    assert terminals == 5 and len(world.scores) == 1 and world.lengths[0] < 1_000
+    assert Replay(10_000, agent.frame, agent.action, job.task.stack).frames.nbytes == 10_005 * 84 * 84

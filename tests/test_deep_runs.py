@@ -1,38 +1,22 @@
-"""What the deep agents share: replay, the loop, checkpoints, records and the checks of input."""
+"""What the deep agents share: replay, the loop, records, results and the checks of input."""
 
+import io
 import subprocess
 import sys
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from PIL import Image
 
 pytest.importorskip("jax")
 
-from rso import deep
-from rso.deep import checkpoint, environments, training
+from deep_helpers import BRIEF, CASES, TINY, Idle, job_for, jobs, same, train
+
+import rso
+from rso.deep import history
 from rso.deep.replay import Replay, padded
-from rso.results.runs import Runs
-from rso.running.runner import collect
-from rso.tabular.job import Cancelled
-
-BRIEF = {"steps": 600, "evaluations": 3, "test_episodes": 2, "curve_episodes": 1, "max_steps": 70, "replay_size": 250}
-DDQN = {"learning_starts": 50, "epsilon_steps": 100, "target_period": 30}
-ATARI = {"steps": 300, "evaluations": 1, "test_episodes": 1, "convolutions": [(2, 8, 8)], "hidden": 8, "max_steps": 90}
-CASES = {
-    "Hopper-v5": ("ddpg", "expected", BRIEF),
-    "MinAtar/Breakout-v0": ("ddqn", "uniform_0_2", BRIEF | DDQN | {"hidden": 8, "update_period": 4}),
-    "BreakoutNoFrameskip-v4": ("ddqn", "surrogate", BRIEF | DDQN | ATARI),
-}
-
-
-def job_for(problem, folder=None):
-    agent, method, settings = CASES[problem]
-    return deep.jobs(agent, problem, method, settings, folder)[0]
-
-
-def same(first, second):
-    np.testing.assert_equal(first | {"seconds": 0}, second | {"seconds": 0})
+from rso.store.job import Watch
 
 
 class Counter(gym.Env):
@@ -50,18 +34,15 @@ class Counter(gym.Env):
         return np.full(1, self.time, np.float32), 1.0, self.time == 3 and self.episode % 2 == 0, False, {}
 
 
-class Idle:
-    saved, stack, frame, action = (), 1, np.zeros(1, np.float32), np.zeros(1, np.float32)
+class Paid(Counter):
+    """One step, which pays the action and some noise."""
 
-    def act(self, state, rng, step):
-        return self.action, self.action
+    def reset(self, *, seed=None, options=None):
+        gym.Env.reset(self, seed=seed)
+        return np.zeros(1, np.float32), {}
 
-    def test_action(self, state, rng):
-        return self.action
-
-    def learn(self, replay, steps):
-        self.replay = replay
-        return True
+    def step(self, action):
+        return np.zeros(1, np.float32), action[0] + 0.01 * self.np_random.normal(), True, False, {}
 
 
 @pytest.mark.parametrize("stack", [1, 4])
@@ -85,58 +66,72 @@ def test_replay_returns_real_transitions_uniformly(stack, size):
 
 def test_a_time_limit_bootstraps_and_no_transition_spans_two_episodes():
     settings = {"steps": 16, "max_steps": 5, "evaluations": 4, "curve_episodes": 1, "test_episodes": 2}
-    (job,), agent = deep.jobs("ddpg", Counter, "baseline", settings, None), Idle()
-    record = training.train(agent, job.make, job.settings, 0, 0, None, lambda: False)
+    (job,), agent = jobs("ddpg", Counter, "baseline", settings | {"best_episodes": 3}), Idle()
+    record, _ = train(job, agent)
     batch = agent.replay.sample(np.random.default_rng(0), 500)
     found = set(zip(batch.states.ravel(), batch.next_states.ravel(), batch.terminals, strict=True))
     assert found == {(2, 3, True)} | {(time, time + 1, False) for time in range(5)}
-    expected = {"period_scores": [3, 5, 3, 5], "period_test_scores": [3, 3, 3, 4], "test_scores": [3, 5]}
-    expected |= {"train": 5, "test": 4, "best_train": 5, "best_test": 4, "steps": 16 + 9 + 8, "diverged_at": -1}
+    # A test goes on from the episode under way in training: those are numbers 1, 2, 3 and 4.
+    expected = {"scores": [3, 5, 3, 5], "lengths": [3, 5, 3, 5], "evaluation_steps": [4, 8, 12, 16]}
+    expected |= {"period_scores": [3, 4, 11 / 3, 4], "period_test_scores": [3, 5, 3, 4], "test_scores": [5, 3]}
+    expected |= {"train": 4, "test": 4, "best_train": 4, "best_step": 8, "best_test_scores": [5, 3, 5]}
+    expected |= {"best_test": 13 / 3, "steps": 16 + 19 + 13, "diverged_at": -1, "loss": [np.nan] * 4}
     same(record, expected)
 
 
-@pytest.mark.parametrize("problem", CASES)
-def test_a_resumed_run_equals_an_unbroken_one(problem, tmp_path, monkeypatch):
-    monkeypatch.setattr(environments, "LEG", 150)
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    states, save = [], checkpoint.save
-
-    def watch(path, parts):
-        save(path, parts)
-        with np.load(path) as archive:
-            states.append([array for array in archive.values() if not np.array_equal(array, parts[-1].seconds)])
-
-    job = job_for(problem, tmp_path)
-    monkeypatch.setattr(checkpoint, "save", watch)
-    unbroken, _ = job.run(0, 0, lambda: False)
-    pauses = len(states)
-    for _ in range(pauses):
-        with pytest.raises(Cancelled):
-            job.run(0, 0, lambda: True)
-    resumed, _ = job.run(0, 0, lambda: False)
-    same(unbroken, resumed)
-    np.testing.assert_equal(states[:pauses], states[pauses:])
-    assert pauses > 1 and not [path for path in tmp_path.rglob("*") if path.is_file()]
+def test_the_training_curve_is_that_of_the_papers_code():
+    rng, noted, recent = np.random.default_rng(0), [], []
+    scores, lengths = rng.normal(size=700), rng.integers(1, 60, 700)
+    ends = dict(zip(np.cumsum(lengths), scores, strict=True))
+    for step in range(1, 18_001):
+        recent += [ends[step]] if step in ends else []
+        if step % 2_000 == 0:
+            noted.append(np.mean(recent[-100:]))
+    np.testing.assert_allclose(history.training_curve(scores, lengths, np.arange(2_000, 18_001, 2_000)), noted)
+    assert history.best_of_curve(scores, lengths, 18_000) == pytest.approx(max(noted))
 
 
-def test_a_damaged_checkpoint_restarts_the_trial(tmp_path, caplog):
-    job = job_for("Hopper-v5", tmp_path)
-    job.checkpoint(0, 0).parent.mkdir(parents=True)
-    job.checkpoint(0, 0).write_bytes(b"cut short")
-    same(job.run(0, 0, lambda: False)[0], job.run(0, 0, lambda: False)[0])
-    assert "damaged" in caplog.text
+def test_the_best_evaluations_policy_is_tested_again_on_fresh_episodes():
+    class Peaking(Idle):
+        """Its action rises to 1 at step 30, and falls again."""
+
+        def policy(self):
+            return np.array([1 - abs(self.steps - 30) / 100], np.float32)
+
+        def player(self, policy):
+            return lambda state, rng: policy
+
+    record, learned = train(jobs("ddpg", Paid, "baseline", {"steps": 100, "evaluations": 10})[0], Peaking())
+    assert record["best_step"] == 30 and len(set(record["best_test_scores"])) == 50
+    assert record["best_test"] == pytest.approx(1, abs=0.005) and record["best_test"] != max(
+        record["period_test_scores"]
+    )
+    assert record["test"] == pytest.approx(0.3, abs=0.02) and learned["policy"] == pytest.approx(0.3)
 
 
-def test_workers_give_the_same_trials_and_the_store_keeps_them(tmp_path):
-    jobs = deep.jobs("ddpg", "Hopper-v5", ["expected", "random"], BRIEF, tmp_path)
-    trials = collect(jobs, 2, 0, 2, tmp_path)
-    same(trials[1].record, jobs[0].run(0, 1, lambda: False)[0])
-    assert trials[0].record["test"] != trials[1].record["test"]
-    again = collect(deep.jobs("ddpg", "Hopper-v5", ["expected", "random"], BRIEF, tmp_path), 2, 0, 1, tmp_path)
-    assert again[0].record["seconds"] == trials[0].record["seconds"] > 0
-    runs = Runs(again)
-    assert list(runs.curves.step) == [200, 400, 600] * 2 and runs.reduced
-    assert runs.about["changed"] == ["max_steps", "replay_size"]
+@pytest.mark.parametrize(("steps", "evaluations"), [(20, 20), (2e6, 100)])
+def test_a_run_is_evaluated_100_times_if_it_has_so_many_steps(steps, evaluations):
+    assert len(jobs("ddpg", "Hopper-v5", "baseline", {"steps": steps})[0].settings.evaluation_steps) == evaluations
+
+
+def test_workers_give_the_same_trials_and_the_store_keeps_them():
+    call = {"agent": "ddpg", "trials": 2} | BRIEF
+    runs = rso.run("Hopper-v5", ["expected", "random"], n_jobs=2, **call)
+    same(runs.trials[1].record, job_for("Hopper-v5").run(0, 1, Watch())[0])
+    assert runs.scores.test[0] != runs.scores.test[1]
+    again = rso.run("Hopper-v5", ["expected", "random"], n_jobs=1, **call)
+    assert again.scores.seconds[0] == runs.scores.seconds[0] > 0
+    assert list(again.curves.step) == [200, 400, 600] * 2
+    assert again.budget == "2 trials × 600 steps; REDUCED BUDGET; changed max_steps; changed replay_size"
+
+
+def test_the_bar_counts_the_steps_of_workers_with_their_scores(capsys):
+    size = {"steps": 12_000, "evaluations": 1, "test_episodes": 1, "best_episodes": 1}
+    rso.run("InvertedPendulum-v5", "baseline", agent="ddpg", trials=2, n_jobs=2, cache=None, **size)
+    bars = capsys.readouterr().err.split("\r")
+    assert any(
+        "/24.0k" in bar and "score: baseline" in bar and "| 12.0k/" not in bar and "100%" not in bar for bar in bars
+    )
 
 
 class Huge(Counter):
@@ -147,9 +142,39 @@ class Huge(Counter):
 
 def test_a_diverged_run_is_kept_and_plays_at_random():
     settings = {"steps": 400, "max_steps": 1, "evaluations": 1, "test_episodes": 200, "hidden": 4}
-    record, _ = deep.jobs("ddpg", Huge, "baseline", settings, None)[0].run(0, 0, lambda: False)
-    assert record["diverged_at"] == 99 and record["steps"] == 600
+    record, _ = jobs("ddpg", Huge, "baseline", settings)[0].run(0, 0, Watch())
+    assert record["diverged_at"] == 99 and record["steps"] == 400 + 200 + 50
     assert np.std(record["test_scores"] / 1e30) == pytest.approx(3**-0.5, rel=0.15)
+
+
+def test_diagnostics_show_a_q_that_explodes_but_stays_finite():
+    def greedy_for_more(t):
+        return t.reward + 3 * t.next_value
+
+    size = TINY | {"steps": 1_500, "evaluations": 10, "learning_rate": 0.3, "target_period": 10, "hidden": (16, 16)}
+    runs = rso.run("CartPole-v1", ["baseline", greedy_for_more, "random"], **size)
+    last = runs.diagnostics.groupby("method").last()
+    assert list(runs.diagnostics) == ["method", "trial", "step", "loss", "q", "gap"] and len(runs.diagnostics) == 20
+    assert not runs.scores.diverged.any() and last.q["greedy_for_more"] > 1e5 > 1e3 > last.q["baseline"]
+    assert runs.plot_diagnostics().axes[1].get_yscale() == "symlog"
+
+
+def test_the_final_policy_is_stored_tested_again_and_shown(tmp_path):
+    runs = rso.run("CartPole-v1", ["baseline", "random"], **TINY | {"test_episodes": 5})
+    runs.save(tmp_path / "kept")
+    for each in (runs, rso.load(tmp_path / "kept")):
+        assert each.retest().drop(columns="test_spread").equals(runs.scores)
+        assert each.retest(max_steps=3, test_episodes=2).test.tolist() == [3, 3]
+    assert Image.open(io.BytesIO(each.animate("baseline").data)).n_frames > 6
+    refused = {
+        "DDQN's are in `diagnostics`": lambda: runs.gaps,
+        "how their episodes ended": runs.endings,
+        "not a table": lambda: runs.policy("baseline"),
+        "no setting of a network's test": lambda: runs.retest(hidden=3),
+    }
+    for words, call in refused.items():
+        with pytest.raises(ValueError, match=words):
+            call()
 
 
 @pytest.mark.parametrize(
@@ -167,38 +192,31 @@ def test_a_diverged_run_is_kept_and_plays_at_random():
         ("ddpg", "Hopper-v5", None, {"sigma": -1}, "sigma must be at least 0"),
         ("ddqn", "CartPole-v1", None, {"convolutions": [(8, 3, 1)]}, "don't fit"),
         ("ddqn", "CartPole-v1", None, {"convolutions": [8, 3, 1]}, "filters, size, stride"),
-        ("ddpg", "Hopper-v5", None, {"steps": 5}, "at least evaluations"),
+        ("ddpg", "Hopper-v5", None, {"steps": 5, "evaluations": 6}, "at least evaluations"),
+        ("ddqn", "BreakoutNoFrameskip-v4", None, {"replay_size": 1e7}, "65.7 GiB"),
+        ("ddpg", "Hopper-v5", None, {"keep": "checkpoint"}, "needs a cache"),
     ],
 )
 def test_bad_input_is_refused_at_once(agent, problem, methods, settings, message):
     with pytest.raises(ValueError, match=message):
-        deep.jobs(agent, problem, methods, settings, None)
+        rso.run(problem, methods, agent=agent, cache=None, **settings)
 
 
-@pytest.mark.parametrize("missing", ["jax", "mujoco"])
-def test_a_missing_extra_names_its_command(missing, monkeypatch):
-    monkeypatch.setitem(sys.modules, missing, None)
-    with pytest.raises(ModuleNotFoundError, match=rf"need {missing}.*pip install -e '\.\[deep\]'"):
-        deep.jobs("ddpg", "Hopper-v5", None, {}, None)
+def test_a_missing_simulator_names_its_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mujoco", None)
+    with pytest.raises(ModuleNotFoundError, match=r"need mujoco.*pip install -e '\.\[deep\]'"):
+        jobs("ddpg", "Hopper-v5", None, {})
+
+
+def test_missing_jax_names_its_command():
+    code = "import sys, rso; sys.modules['jax'] = None; rso.run('Hopper-v5', agent='ddpg')"
+    assert (
+        "need jax. In the project's folder" in subprocess.run([sys.executable, "-c", code], stderr=-1).stderr.decode()
+    )
 
 
 def test_keys_hold_across_processes_and_importing_loads_no_jax():
-    code = "import sys, rso.deep; assert 'jax' not in sys.modules\n"
-    code += f"for problem, (agent, *rest) in {CASES}.items(): print(rso.deep.jobs(agent, problem, *rest, None)[0].key)"
+    code = "import sys, rso.deep; assert 'jax' not in sys.modules; from rso.deep.job import jobs\n"
+    code += f"for problem, (agent, *rest) in {CASES}.items(): print(jobs(agent, problem, *rest, None)[0].about.key)"
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert printed.split() == [job_for(problem).key for problem in CASES] and "None" not in printed
-
-
-def test_a_worker_without_the_stores_folder_trains_without_checkpoints(tmp_path, monkeypatch, caplog):
-    (tmp_path / "file").touch()
-    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
-    without, _ = job_for("Hopper-v5", tmp_path / "file").run(0, 0, lambda: False)
-    assert "training goes on without it" in caplog.text
-    same(without, job_for("Hopper-v5").run(0, 0, lambda: False)[0])
-
-
-def test_removing_a_checkpoint_spares_the_result_of_another_run(tmp_path):
-    for name in ("trial.checkpoint", "trial.77.part", "trial.npz"):
-        (tmp_path / name).touch()
-    checkpoint.remove(tmp_path / "trial.checkpoint")
-    assert [path.name for path in tmp_path.iterdir()] == ["trial.npz"]
+    assert printed.split() == [job_for(problem).about.key for problem in CASES] and "None" not in printed

@@ -11,11 +11,15 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from rso.deep.fast import compiled, flat, shaped, sizes
+from rso.deep import acting
+from rso.deep.acting import NORM_EPSILON, OBSERVATION_CLIP
+from rso.deep.fast import compiled, flat, shaped
+from rso.deep.layers import dense
 from rso.deep.replay import Batch, Replay
 from rso.deep.settings import DDPGSettings
+from rso.deep.testing import Player
 
-OUTPUT_RANGE, OBSERVATION_CLIP, MIN_VARIANCE = 3e-3, 5.0, 1e-2
+OUTPUT_RANGE, MIN_VARIANCE = 3e-3, 1e-2
 
 
 def affine(layer: Any, inputs: jax.Array) -> jax.Array:
@@ -30,6 +34,10 @@ def activation(norm: Any, inputs: jax.Array) -> jax.Array:
     return jax.nn.relu(unit * norm.weight[:, None] + norm.bias[:, None])
 
 
+def near_zero(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
+    return jax.random.uniform(key, shape, minval=-OUTPUT_RANGE, maxval=OUTPUT_RANGE)
+
+
 class Network(eqx.Module):
     """Two hidden layers. Actions, if it takes any, enter the second."""
 
@@ -38,14 +46,12 @@ class Network(eqx.Module):
 
     def __init__(self, inputs: int, actions: int, hidden: int, outputs: int, bias: float, key: jax.Array) -> None:
         keys = jax.random.split(key, 3)
-        weight = jax.random.uniform(keys[2], (outputs, hidden), minval=-OUTPUT_RANGE, maxval=OUTPUT_RANGE)
-        last = eqx.nn.Linear(hidden, outputs, key=keys[2])
         self.layers = (
-            eqx.nn.Linear(inputs, hidden, key=keys[0]),
-            eqx.nn.Linear(hidden + actions, hidden, key=keys[1]),
-            eqx.tree_at(lambda layer: (layer.weight, layer.bias), last, (weight, jnp.full(outputs, bias, "float32"))),
+            dense(inputs, hidden, keys[0]),
+            dense(hidden + actions, hidden, keys[1]),
+            dense(hidden, outputs, keys[2], near_zero, bias),
         )
-        self.norms = eqx.nn.LayerNorm(hidden), eqx.nn.LayerNorm(hidden)
+        self.norms = eqx.nn.LayerNorm(hidden, NORM_EPSILON), eqx.nn.LayerNorm(hidden, NORM_EPSILON)
 
 
 def mu(actor: Network, states: jax.Array) -> jax.Array:
@@ -70,16 +76,16 @@ def noisy_value(actor: Network, critic: Network, states: jax.Array, noise: jax.A
     return q(critic, states, chosen if noise is None else jnp.clip(chosen + noise, -1, 1)).mean(axis=0)
 
 
-def loss(settings: DDPGSettings, online: Any, target: Any, batch: Batch, noises: Any) -> jax.Array:
-    """The critic's loss plus the actor's. Each has a gradient in its own network alone."""
+def loss(settings: DDPGSettings, online: Any, target: Any, batch: Batch, noises: Any) -> tuple[jax.Array, jax.Array]:
+    """The critic's loss plus the actor's, and `DDPG.measures`. Each loss has a gradient in its own network alone."""
     (actor, critic), (target_actor, target_critic) = online, target
     next_value = noisy_value(target_actor, target_critic, batch.next_states, noises[0])
     targets = batch.rewards + settings.discount * ~batch.terminals * next_value
-    errors = q(critic, batch.states, batch.actions[None])[0] - targets
-    decay = settings.critic_l2 / 2 * sum((layer.weight**2).sum() for layer in critic.layers[:2])
-    return (
-        (errors**2).mean() + decay - noisy_value(actor, jax.lax.stop_gradient(critic), batch.states, noises[1]).mean()
-    )
+    values = q(critic, batch.states, batch.actions[None])[0]
+    critic_loss = ((values - targets) ** 2).mean()
+    decay = settings.critic_l2 / 2 * sum((layer.weight**2).sum() for layer in critic.layers)
+    actor_loss = -noisy_value(actor, jax.lax.stop_gradient(critic), batch.states, noises[1]).mean()
+    return critic_loss + decay + actor_loss, jnp.stack([critic_loss, values.mean()])
 
 
 class Weights(NamedTuple):
@@ -98,29 +104,40 @@ def normalised(states: jax.Array, scale: jax.Array) -> jax.Array:
     return jnp.clip((states[..., 0, :] - scale[0]) / scale[1], -OBSERVATION_CLIP, OBSERVATION_CLIP)
 
 
-def cycle(settings: DDPGSettings, like: Any, weights: Weights, scale: jax.Array, batches: Batch, noises: Any) -> Any:
-    """An update for each batch. Returns the new weights, and whether they are finite."""
-    rates = np.repeat(
-        np.array([settings.actor_rate, settings.critic_rate], "float32"), [sum(sizes(net)) for net in like]
-    )
+def policy_vector(actor: Network, scale: jax.Array) -> jax.Array:
+    """The observations' means and spreads; then each layer's bias, its weights by input, and its LayerNorm."""
+    parts = [scale]
+    for layer, norm in zip(actor.layers, (*actor.norms, None), strict=True):
+        parts += [layer.bias, layer.weight.T]
+        if norm:
+            parts += [norm.weight, norm.bias]
+    return flat(parts)
 
-    def update(weights: Weights, inputs: Any) -> tuple[Weights, None]:
+
+def cycle(settings: DDPGSettings, like: Any, weights: Weights, scale: jax.Array, batches: Batch, noises: Any) -> Any:
+    """An update for each batch. Returns the new weights and the mean measures, which are NaN after divergence."""
+    sizes = [sum(leaf.size for leaf in jax.tree.leaves(network)) for network in like]
+    rates = np.repeat(np.array([settings.actor_rate, settings.critic_rate], "float32"), sizes)
+
+    def update(weights: Weights, inputs: Any) -> tuple[Weights, jax.Array]:
         online, target = shaped(weights.online, like), shaped(weights.target, like)
-        gradient = flat(jax.grad(partial(loss, settings))(online, target, *inputs))
-        direction, optimiser = optax.scale_by_adam().update(gradient, weights.optimiser)
+        gradient, measures = jax.grad(partial(loss, settings), has_aux=True)(online, target, *inputs)
+        direction, optimiser = optax.scale_by_adam().update(flat(gradient), weights.optimiser)
         new = weights.online - rates * direction
-        return Weights(new, optax.incremental_update(new, weights.target, settings.tau), optimiser), None
+        return Weights(new, optax.incremental_update(new, weights.target, settings.tau), optimiser), measures
 
     states, next_states = (
         normalised(x.reshape(*x.shape[:3], -1), scale) for x in (batches.states, batches.next_states)
     )
-    weights, _ = jax.lax.scan(update, weights, (batches._replace(states=states, next_states=next_states), noises))
-    return weights, jnp.isfinite(weights.online).all() & jnp.isfinite(weights.optimiser.nu).all()
+    batches = batches._replace(states=states, next_states=next_states)
+    weights, measures = jax.lax.scan(update, weights, (batches, noises))
+    finite = jnp.isfinite(weights.online).all() & jnp.isfinite(weights.optimiser.nu).all()
+    return weights, jnp.where(finite, measures.mean(axis=0), jnp.nan)
 
 
 @cache
 def programs(settings: DDPGSettings, shape: tuple[int, ...], actions: int, draws: int) -> list[Callable[..., Any]]:
-    """The functions that make, use and train the networks. A worker compiles them once for all its trials."""
+    """The functions that make, copy out and train the networks. A worker compiles them once for all its trials."""
     inputs, size = int(np.prod(shape)), (settings.cycle_updates, settings.batch_size)
     like, zeros = jax.eval_shape(partial(networks, settings, inputs, actions), 0), partial(np.zeros, dtype=np.float32)
 
@@ -128,55 +145,73 @@ def programs(settings: DDPGSettings, shape: tuple[int, ...], actions: int, draws
         online = flat(networks(settings, inputs, actions, seed))
         return Weights(online, online.copy(), optax.scale_by_adam().init(online))
 
-    def choose(online: jax.Array, scale: jax.Array, state: jax.Array) -> jax.Array:
-        return mu(shaped(online, like)[0], normalised(state.reshape(1, 1, -1), scale))[0]
+    def extract(online: jax.Array, scale: jax.Array) -> jax.Array:
+        return policy_vector(shaped(online, like)[0], scale)
 
     weights, scale, states = jax.eval_shape(start, 0), zeros((2, inputs)), zeros((*size, 1, *shape))
     batches = Batch(states, zeros((*size, actions)), zeros(size), np.zeros(size, bool), states)
     noises = (zeros((size[0], draws, size[1], actions)) if draws else None,) * 2
     learn = compiled(partial(cycle, settings, like), weights, scale, batches, noises, donate=True)
-    return [compiled(start, 0), compiled(choose, weights.online, scale, states[0, 0]), learn]
+    return [compiled(start, 0), compiled(extract, weights.online, scale), learn]
 
 
 class DDPG:
-    saved: tuple[str, ...] = ("rng", "weights", "moments", "scale", "seen")
-    stack = 1
+    saved: tuple[str, ...] = ("rng", "weights", "moments", "seen", "actor")
+    #: The critic's mean squared error, and its mean value of the sampled transitions.
+    measures: tuple[str, ...] = ("loss", "q")
 
     def __init__(self, variant: str, settings: DDPGSettings, env: gym.Env[Any, Any], rng: np.random.Generator) -> None:
         self.settings, self.rng, self.stores_chosen = settings, rng, variant == "surrogate"
         self.draws = settings.draws if variant == "expected" and settings.sigma else 0
         self.frame = np.zeros(env.observation_space.shape or (), np.float32)
         self.action = np.zeros(gym.spaces.flatdim(env.action_space), np.float32)
-        start, self.choose, self.cycle = programs(settings, self.frame.shape, self.action.size, self.draws)
+        start, self.extract, self.cycle = programs(settings, self.frame.shape, self.action.size, self.draws)
         self.weights = start(int(rng.integers(2**31)))
         self.moments = np.zeros((3, self.frame.size))  # of the observations: their count, sum and sum of squares
-        self.scale = jnp.array([np.zeros(self.frame.size), np.ones(self.frame.size)], "float32")
-        self.seen: list[np.ndarray] = []
+        self.seen: list[np.ndarray] = []  # the observations since the last cycle
+        unscaled = np.array([np.zeros(self.frame.size), np.ones(self.frame.size)], np.float32)
+        self.actor = np.array(self.extract(self.weights.online, unscaled))
+        acting.with_noise(self.mu(self.actor, self.frame), 0.0, self.action.copy())  # compiles both, outside the timing
+
+    def mu(self, policy: np.ndarray, state: np.ndarray) -> np.ndarray:
+        if state.size != self.frame.size:
+            raise ValueError(f"the environment gave an observation of {state.size} numbers, not {self.frame.size}")
+        return acting.mu(policy, state.astype(np.float32, copy=False).ravel(), self.settings.hidden, self.action.size)
+
+    def policy(self) -> np.ndarray:
+        return self.actor.copy()
+
+    def player(self, policy: np.ndarray) -> Player:
+        if policy.shape != self.actor.shape:
+            raise ValueError("the stored policy doesn't fit this environment's observations and actions")
+        return lambda state, rng: self.mu(policy, state)
 
     def noise(self, rng: np.random.Generator, *shape: int) -> np.ndarray:
-        return self.settings.sigma * rng.standard_normal((*shape, self.action.size), np.float32)
-
-    def test_action(self, state: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return np.asarray(self.choose(self.weights.online, self.scale, state.astype(np.float32, copy=False)))
+        noise = rng.standard_normal((*shape, self.action.size), np.float32)
+        noise *= self.settings.sigma
+        return noise
 
     def act(self, state: np.ndarray, rng: np.random.Generator, step: int) -> tuple[np.ndarray, np.ndarray]:
         self.seen.append(state.flatten())
-        chosen = self.test_action(state, rng)
-        played = np.minimum(np.maximum(chosen + self.noise(rng), -1), 1)
+        chosen = self.mu(self.actor, state)
+        played = acting.with_noise(chosen, self.settings.sigma, rng.standard_normal(len(chosen), np.float32))
         return played, chosen if self.stores_chosen else played
 
-    def rescale(self) -> None:
+    def rescale(self) -> np.ndarray:
+        """The mean and the spread of all observations so far."""
         seen, self.seen = np.array(self.seen, float), []
+        if not np.isfinite(seen).all():
+            raise ValueError("the environment gave an observation that is NaN or infinite")
         self.moments += [(seen**power).sum(axis=0) for power in range(3)]
         mean, square = self.moments[1:] / self.moments[0]
-        self.scale = jax.device_put(np.array([mean, np.sqrt(np.maximum(square - mean**2, MIN_VARIANCE))], np.float32))
+        return np.array([mean, np.sqrt(np.maximum(square - mean**2, MIN_VARIANCE))], np.float32)
 
-    def learn(self, replay: Replay, steps: int) -> bool:
+    def learn(self, replay: Replay, steps: int) -> np.ndarray | None:
         if steps % self.settings.cycle_steps:
-            return True
-        self.rescale()
-        updates, size = self.settings.cycle_updates, self.settings.batch_size
+            return None
+        scale, updates, size = self.rescale(), self.settings.cycle_updates, self.settings.batch_size
         batches = replay.sample(self.rng, updates, size)
         noises = tuple(self.noise(self.rng, updates, self.draws, size) if self.draws else None for _ in range(2))
-        self.weights, finite = self.cycle(self.weights, self.scale, batches, noises)
-        return bool(finite)
+        self.weights, measures = self.cycle(self.weights, scale, batches, noises)
+        self.actor = np.array(self.extract(self.weights.online, scale))
+        return np.asarray(measures)

@@ -11,11 +11,13 @@ import numpy as np
 import optax
 
 from rso.betas import BLOCK
-from rso.deep.fast import compiled
+from rso.deep import layers
+from rso.deep.fast import compiled, flat, shaped
 from rso.deep.replay import Batch, Replay
 from rso.deep.settings import DDQNSettings
-from rso.operators import Operator, Target, Transition
-from rso.store.digest import is_ours
+from rso.deep.testing import Player
+from rso.jit.code import is_ours
+from rso.operators import Operator, Target, transition
 
 
 def convolve(images: jax.Array, weight: jax.Array, stride: int) -> jax.Array:
@@ -36,24 +38,29 @@ class Network(eqx.Module):
 
     convolutions: list[Any]
     dense: list[Any]
+    #: Whether observations are bytes from 0 to 255, which are scaled to [0, 1].
+    pixels: bool = eqx.field(static=True)
 
-    def __init__(self, settings: DDQNSettings, shape: tuple[int, ...], actions: int, key: jax.Array) -> None:
+    def __init__(
+        self, settings: DDQNSettings, shape: tuple[int, ...], actions: int, pixels: bool, key: jax.Array
+    ) -> None:
+        self.pixels = pixels
         keys = iter(jax.random.split(key, len(settings.convolutions) + len(settings.hidden) + 1))
         convolutions, dense, sides, inputs = [], [], np.array(shape[1:3]), int(np.prod(shape))
         for filters, size, stride in settings.convolutions:
             if len(sides) < 2 or min(sides) < size:
                 raise ValueError(f"the convolutions {settings.convolutions} don't fit observations of {shape[1:]}")
-            convolutions.append(eqx.nn.Conv2d(inputs // int(sides.prod()), filters, size, stride, key=next(keys)))
+            convolutions.append(layers.convolution(inputs // int(sides.prod()), filters, size, stride, next(keys)))
             sides = (sides - size) // stride + 1
             inputs = filters * int(sides.prod())
         for width, outputs in zip((inputs, *settings.hidden), (*settings.hidden, actions), strict=True):
-            dense.append(eqx.nn.Linear(width, outputs, key=next(keys)))
+            dense.append(layers.dense(width, outputs, next(keys)))
         # Weights are kept with their outputs last, or XLA would transpose them at every step.
         self.convolutions, self.dense = jax.tree.map(jnp.transpose, (convolutions, dense))
 
     def __call__(self, states: jax.Array) -> jax.Array:
         """Q, by sample and action, of states by sample and stacked frame."""
-        x = states / 255 if states.dtype == np.uint8 else states.astype("float32")
+        x = states / 255 if self.pixels else states.astype("float32")
         if self.convolutions:
             x = jnp.moveaxis(x, 1, -1).reshape(len(x), *x.shape[2:4], -1)
         for convolution in self.convolutions:
@@ -77,10 +84,19 @@ def targets(rule: Rule, discount: float, online: Any, target: Any, batch: Batch,
     def one(sample: Batch, row: jax.Array, next_row: jax.Array, best: jax.Array) -> jax.Array:
         action, same = sample.actions, (sample.states == sample.next_states).all()
         next_value = (1 - rule.alpha) * next_row[best] + rule.alpha * next_row.mean() if rule.alpha else next_row[best]
-        t = Transition(
-            sample.rewards, discount * ~sample.terminals, row[action], row.max(), next_row[action], next_value, beta,
-            action, row, next_row, same, update, None,
-        )  # fmt: skip
+        t = transition(
+            row=row,
+            next_row=next_row,
+            action=action,
+            reward=sample.rewards,
+            discount=discount * ~sample.terminals,
+            value=row.max(),
+            next_value=next_value,
+            beta=beta,
+            same_state=same,
+            update=update,
+            visits=None,
+        )
         return rule.target(t)
 
     # The compiler drops the pass over `batch.states` if the operator doesn't read it.
@@ -102,9 +118,14 @@ def check_target(name: str, target: Target) -> None:
         raise TypeError(f"the operator {name!r} must return one number, the target")
 
 
-def loss(online: Any, batch: Batch, goals: jax.Array) -> jax.Array:
-    values = jnp.take_along_axis(online(batch.states), batch.actions[:, None], axis=1)[:, 0]
-    return optax.huber_loss(values, goals).mean()
+def loss(online: Any, batch: Batch, goals: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Huber's loss, and `DDQN.measures`."""
+    rows = online(batch.states)
+    values = jnp.take_along_axis(rows, batch.actions[:, None], axis=1)[:, 0]
+    mean_loss = optax.huber_loss(values, goals).mean()
+    is_best = jnp.arange(rows.shape[1]) == rows.argmax(axis=1, keepdims=True)
+    gaps = rows.max(axis=1) - jnp.where(is_best, rows.min(), rows).max(axis=1)
+    return mean_loss, jnp.stack([mean_loss, values.mean(), gaps.mean()])
 
 
 def optimiser(settings: DDQNSettings) -> optax.GradientTransformation:
@@ -113,7 +134,13 @@ def optimiser(settings: DDQNSettings) -> optax.GradientTransformation:
     else:
         descent = optax.adam(settings.learning_rate)
     limit = settings.max_gradient_norm
-    return optax.chain(optax.clip_by_global_norm(limit), descent) if limit else descent
+    if not limit:
+        return descent
+    # The paper's code clips the gradient of each weight matrix and each bias on its own.
+    clip = optax.stateless_with_tree_map(
+        lambda part, _: part * limit / jnp.maximum(jnp.linalg.norm(part.ravel()), limit)
+    )
+    return optax.chain(clip, descent)
 
 
 class Weights(NamedTuple):
@@ -131,21 +158,21 @@ def descend(
     beta: Any,
     update: Any,
 ) -> tuple[Weights, jax.Array]:
-    """One update. Returns the new weights, and the loss before it."""
+    """One update. Returns the new weights, and `DDQN.measures` before it."""
     if settings.clip_rewards:
         batch = batch._replace(rewards=jnp.clip(batch.rewards, -1, 1))
     goals = targets(rule, settings.discount, network(weights.online), network(target), batch, beta, update)
-    value, gradient = jax.value_and_grad(lambda online: loss(network(online), batch, goals))(weights.online)
+    gradient, measures = jax.grad(lambda online: loss(network(online), batch, goals), has_aux=True)(weights.online)
     changes, state = optimiser(settings).update(gradient, weights.optimiser)
-    return Weights(optax.apply_updates(weights.online, changes), state), value
+    return Weights(optax.apply_updates(weights.online, changes), state), measures
 
 
 @cache
 def programs(
-    settings: DDQNSettings, rule: Rule, shape: tuple[int, ...], kind: np.dtype[Any], actions: int
+    settings: DDQNSettings, rule: Rule, shape: tuple[int, ...], kind: np.dtype[Any], actions: int, pixels: bool
 ) -> list[Callable[..., Any]]:
     """The functions that make, use and train the network. A worker compiles them once for all its trials."""
-    make = partial(Network, settings, shape, actions)
+    make = partial(Network, settings, shape, actions, pixels)
     network = partial(jax.tree.unflatten, jax.tree.structure(jax.eval_shape(make, jax.random.key(0))))
 
     def start(seed: int) -> Weights:
@@ -163,23 +190,26 @@ def programs(
 
 
 def check_network(settings: DDQNSettings, env: Any, stack: int) -> None:
-    jax.eval_shape(partial(Network, settings, (stack, *env.observation_space.shape), 1), jax.random.key(0))
+    jax.eval_shape(partial(Network, settings, (stack, *env.observation_space.shape), 1, False), jax.random.key(0))
 
 
 class DDQN:
     saved: tuple[str, ...] = ("rng", "beta_rng", "betas", "updates", "weights", "target")
+    #: Huber's loss, the mean Q of the sampled transitions, and the mean gap between their states' two best actions.
+    measures: tuple[str, ...] = ("loss", "q", "gap")
 
     def __init__(
         self, variant: str, operator: Operator, settings: DDQNSettings, stack: int, env: Any, rng: np.random.Generator
     ) -> None:
-        self.operator, self.settings, self.stack, self.stores_chosen = operator, settings, stack, variant == "surrogate"
+        self.operator, self.settings, self.stores_chosen = operator, settings, variant == "surrogate"
         self.rng, self.beta_rng, self.betas, self.updates = rng, rng.spawn(1)[0], np.empty(0), 0
         space, self.actions = env.observation_space, int(env.action_space.n)
         self.frame = np.zeros(space.shape, space.dtype if space.dtype in (np.uint8, bool) else np.float32)
         self.action = np.zeros((), np.int32)
         alpha = settings.epsilon if settings.alpha is None else settings.alpha
         rule = Rule(operator.target, alpha if variant == "expected" else 0.0)
-        shapes = (stack, *space.shape), self.frame.dtype, self.actions
+        pixels = bool(space.dtype == np.uint8 and space.high.max() == 255)
+        shapes = (stack, *space.shape), self.frame.dtype, self.actions, pixels
         # A user's operator may read a global that has changed since it was last compiled.
         build = programs if is_ours(getattr(operator.target, "__module__", None)) else programs.__wrapped__
         start, self.choose, self.descend = build(settings, rule, *shapes)
@@ -189,29 +219,37 @@ class DDQN:
     def copy_target(self) -> None:
         self.target = jax.device_put(self.weights.online, may_alias=False)
 
-    def greedy(self, state: np.ndarray) -> int:
-        return int(self.choose(self.weights.online, state.astype(self.frame.dtype, copy=False)))
+    def greedy(self, online: Any, state: np.ndarray) -> int:
+        return int(self.choose(online, state.astype(self.frame.dtype, copy=False)))
 
-    def test_action(self, state: np.ndarray, rng: np.random.Generator) -> int:
-        return int(rng.integers(self.actions)) if rng.random() < self.settings.test_epsilon else self.greedy(state)
+    def policy(self) -> np.ndarray:
+        return np.array(flat(self.weights.online))
+
+    def player(self, policy: np.ndarray) -> Player:
+        if len(policy) != sum(array.size for array in self.weights.online):
+            raise ValueError("the stored policy doesn't fit this environment's observations and actions")
+        online, epsilon = shaped(policy, self.weights.online), self.settings.test_epsilon
+        return lambda state, rng: (
+            int(rng.integers(self.actions)) if rng.random() < epsilon else self.greedy(online, state)
+        )
 
     def epsilon(self, step: int) -> float:
         last, steps = self.settings.epsilon, self.settings.epsilon_steps
         return last if step >= steps else 1 + (last - 1) * step / steps
 
     def act(self, state: np.ndarray, rng: np.random.Generator, step: int) -> tuple[int, int]:
-        explores = rng.random() < self.epsilon(step)
-        played = int(rng.integers(self.actions)) if explores else self.greedy(state)
-        return played, self.greedy(state) if explores and self.stores_chosen else played
+        explores, online = rng.random() < self.epsilon(step), self.weights.online
+        played = int(rng.integers(self.actions)) if explores else self.greedy(online, state)
+        return played, self.greedy(online, state) if explores and self.stores_chosen else played
 
-    def learn(self, replay: Replay, steps: int) -> bool:
-        settings, finite = self.settings, True
+    def learn(self, replay: Replay, steps: int) -> np.ndarray | None:
+        settings, measures = self.settings, None
         if steps >= settings.learning_starts and steps % settings.update_period == 0:
             if self.updates % BLOCK == 0:
                 self.betas = self.operator.betas.block(self.updates, self.beta_rng)
             batch, beta = replay.sample(self.rng, settings.batch_size), float(self.betas[self.updates % BLOCK])
-            self.weights, value = self.descend(self.weights, self.target, batch, beta, self.updates)
-            self.updates, finite = self.updates + 1, bool(np.isfinite(value))
+            self.weights, measures = self.descend(self.weights, self.target, batch, beta, self.updates)
+            self.updates += 1
         if steps % settings.target_period == 0:
             self.copy_target()
-        return finite
+        return None if measures is None else np.asarray(measures)

@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+from jax.flatten_util import ravel_pytree
 
 # Every result is needed at once, so handing the work to another thread would only add two switches of thread.
 jax.config.update("jax_cpu_enable_async_dispatch", False)
@@ -30,20 +30,14 @@ def accepted(option: str) -> bool:
 def compiled(function: Callable[..., Any], *examples: Any, donate: bool = False) -> Callable[..., Any]:
     """Compile now, so that it isn't timed as training. With `donate`, the first argument is updated in place."""
     options = {option: value for option, value in CPU_OPTIONS.items() if accepted(option)}
-    return jax.jit(function, donate_argnums=(0,) * donate, compiler_options=options).lower(*examples).compile()
+    return jax.jit(function, donate_argnums=0 if donate else (), compiler_options=options).lower(*examples).compile()
 
 
 def flat(networks: Any) -> jax.Array:
     """All the parameters as one vector, so that an optimiser's step is one loop and a call has few arguments."""
-    return jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(networks)])
+    return ravel_pytree(networks)[0]
 
 
-def sizes(networks: Any) -> list[int]:
-    return [leaf.size for leaf in jax.tree.leaves(networks)]
-
-
-def shaped(vector: jax.Array, like: Any) -> Any:
+def shaped(vector: Any, like: Any) -> Any:
     """The inverse of `flat`. Only the shapes of `like` count."""
-    leaves, structure = jax.tree.flatten(like)
-    parts = jnp.split(vector, np.cumsum(sizes(like))[:-1])
-    return jax.tree.unflatten(structure, [part.reshape(leaf.shape) for part, leaf in zip(parts, leaves, strict=True)])
+    return ravel_pytree(jax.tree.map(lambda leaf: np.zeros(leaf.shape, np.float32), like))[1](vector)

@@ -1,7 +1,6 @@
 """A deep method on a problem, as a job for the runner."""
 
-from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -10,121 +9,168 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rso.deep import ddqn, environments, training
+from rso.deep import ddqn, tasks, training
+from rso.deep.checkpoint import Checkpoints
 from rso.deep.ddpg import DDPG
-from rso.deep.environments import Environment
-from rso.deep.settings import MINATAR, SIZES, TEXTBOOK, DDPGSettings, DDQNSettings, Settings, changed
-from rso.methods import Method, named_operators
-from rso.methods import resolve as resolve_methods
+from rso.deep.settings import PAPER_OPTIONS, PAPER_SIZES, SIZES, Settings, adjusted, defaults_for
+from rso.deep.tasks import Task
+from rso.deep.testing import Test, at_random
+from rso.deep.world import LEARNING, TEST, as_trained
+from rso.envs import instances
+from rso.envs.instances import Env, Make
+from rso.methods import Method, named_operators, resolve
 from rso.operators import bellman
-from rso.parameters import choice, parse, several, spelling, unknown
-from rso.store import files as store
+from rso.parameters import parse, several, spelling, unknown
+from rso.store import files
 from rso.store.digest import Digest, if_digestable
-from rso.tabular.training import stream
+from rso.store.job import Job, Watch
+from rso.store.trial import Description, Learned, Record, Trial, stream
 
-ATARI_STACK = 4
 VARIANTS = ("baseline", "expected", "surrogate")
-TASKS = ("Ant", "HalfCheetah", "Hopper", "Humanoid", "InvertedPendulum", "Walker2d")
-GAMES = ("Breakout", "FishingDerby", "Frostbite", "Qbert", "Riverraid")
-PAPER_SIZES = {f"{task}-v5": {"trials": 10, "steps": DDPGSettings.steps} for task in TASKS}
-# The number of seeds on Atari is not known.
-PAPER_SIZES |= {f"{game}NoFrameskip-v4": {"steps": DDQNSettings.steps} for game in GAMES}
+#: For one trial's replay. Each core holds a trial.
+MAX_REPLAY_BYTES = 8 * 2**30
 
 
-class DeepJob:
-    threads = False
-
+class DeepJob(Job):
     def __init__(
-        self, agent: str, environment: Environment, method: Method, settings: Settings, folder: Path | None
+        self, about: Description, source: Task, settings: Settings, method: Method, env: Env, folder: Path | None
     ) -> None:
-        self.name, self.settings, self.folder = method.name, settings, folder
-        self.make = partial(environment.make, settings.max_steps, **settings.options)
-        values, paper = asdict(settings), asdict(defaults(agent, environment))
-        self.about: dict[str, Any] = {
-            "problem": environment.name, "title": environment.name, "method": method.name, "agent": agent,
-            "unit": "return", "lower_is_better": False, "settings": values,
-            "changed": [name for name in values if name not in SIZES and values[name] != paper[name]],
-        }  # fmt: skip
-        if environment.name in PAPER_SIZES:
-            self.about["paper_size"] = PAPER_SIZES[environment.name]
+        """`source` is the task before its settings, and `env` an example of it under them."""
+        self.source, self.settings, self.method, self.folder = source, settings, method, folder
+        self.task = source.set_up(settings.options, settings.max_steps)
+        self.steps = 0 if method.agent == "random" else settings.steps
+        self.about = replace(about, method=method.name, agent=method.agent, beta=method.operator.betas.label)
+        self.training_key: str | None = None  # the same for runs of any length
 
-        with self.make() as env:
-            check_spaces(agent, env)
-            self.agent = None if method.agent == "random" else builder(agent, environment, method, settings, env)
-            # A factory hides the code that it runs behind the registry, so the class that it made is digested too.
-            simulator = type(env.unwrapped)
-        self.key: str | None = None
-        self.homes: set[str] = set()
-        with if_digestable(f"{method.name} on {environment.name}"):
-            code = training.train, training.play_at_random, self.agent, self.make, simulator
-            digest = Digest((code, values, [version(name) for name in ("jaxlib", "optax", "equinox")]))
-            self.key, self.homes = digest.hex, digest.homes
+        with if_digestable(f"{method.name} on {source.name}"):
+            learning = {name: value for name, value in about.settings.items() if name not in SIZES}
+            libraries = [version(name) for name in ("jaxlib", "optax", "equinox", "numba")]
+            # A factory hides the code that it runs behind the registry, so what it made is digested too.
+            made = [type(layer) for layer in instances.layers(env)], env.unwrapped.spec
+            code = training.train, training.play_at_random, DDPG if about.learner == "ddpg" else ddqn.DDQN
+            rule = method.agent, method.operator.target, method.operator.betas
+            digest = Digest((code, rule, self.task, made, learning, type(settings), libraries))
+            self.training_key, self.homes = digest.hex, frozenset(digest.homes)
+            self.about = replace(self.about, key=Digest((digest.hex, [about.settings[name] for name in SIZES])).hex)
 
-    def prepare(self) -> None:
-        """Nothing: each worker compiles for itself."""
+    def learner(self, env: Env, rng: np.random.Generator) -> training.Learner:
+        settings: Any = self.settings
+        if self.about.learner == "ddpg":
+            return DDPG(self.method.agent, settings, env, rng)
+        return ddqn.DDQN(self.method.agent, self.method.operator, settings, self.task.stack, env, rng)
 
-    def checkpoint(self, seed: int, trial: int) -> Path | None:
-        if not (self.folder and self.key):
-            return None
-        return store.location(self.folder, self.about, self.key, seed, trial).with_suffix(".checkpoint")
+    def checkpoints(self, seed: int, trial: int) -> Checkpoints:
+        if not (self.folder and self.about.key and self.training_key and self.steps):
+            return Checkpoints()
+        name = Path(files.file_name(seed, trial)).stem
+        running = files.job_folder(self.folder, self.about, self.about.key) / f"{name}.checkpoint"
+        kept = files.job_folder(self.folder, self.about, self.training_key) / f"{name}.{self.steps}.checkpoint"
+        return Checkpoints(running, kept if self.settings.keep == "checkpoint" else None)
 
-    def run(self, seed: int, trial: int, cancelled: Callable[[], bool]) -> tuple[dict[str, Any], np.ndarray]:
-        if self.agent is None:
-            return training.play_at_random(self.make, self.settings, seed, trial), np.empty(0)
-        with self.make() as env:
-            agent = self.agent(env, stream(seed, trial, training.LEARNING))
-        path = self.checkpoint(seed, trial)
-        return training.train(agent, self.make, self.settings, seed, trial, path, cancelled), np.empty(0)
+    def prepare(self, train: bool = True) -> None:
+        """Only the caller makes the folders, so a worker that can't see the store leaves no files behind."""
+        checkpoints = self.checkpoints(0, 0)
+        for path in (checkpoints.running, checkpoints.kept):
+            if path and train:
+                path.parent.mkdir(parents=True, exist_ok=True)
 
+    def run(self, seed: int, trial: int, watch: Watch) -> tuple[Record, Learned]:
+        if self.method.agent == "random":
+            return training.play_at_random(self.task, self.settings, seed, trial, watch)
+        with as_trained(self.task, seed, trial, ()) as env:
+            learner = self.learner(env, stream(seed, trial, LEARNING))
+        return training.train(learner, self.task, self.settings, seed, trial, self.checkpoints(seed, trial), watch)
 
-def defaults(agent: str, environment: Environment) -> Settings:
-    if agent == "ddpg":
-        return DDPGSettings()
-    return {"atari": DDQNSettings(), "minatar": MINATAR}.get(environment.family, TEXTBOOK)
+    def tidy(self, seed: int, trial: int) -> None:
+        self.checkpoints(seed, trial).tidy()
 
+    def final_test(self, trial: Trial, **options: Any) -> Test:
+        """A trial's last test, ready to be played again under this job's settings and any further options."""
+        about = trial.about
+        if "policy" not in set(trial.learned):
+            raise ValueError("these runs were stored without their networks: train them again with rso.run")
+        trained = self.source.set_up({**self.settings.options, **options}, about.settings["max_steps"])
+        # Other options make another task, which the actions of training don't belong to.
+        actions = trial.learned["actions"] if self.about.settings["options"] == about.settings["options"] else ()
+        env, policy = as_trained(trained, about.seed, about.trial, actions), trial.learned["policy"]
+        rng = stream(about.seed, about.trial, TEST, about.settings["steps"])
+        if not len(policy):
+            return Test(self.task, env, at_random(env.action_space), rng)
+        return Test(self.task, env, self.learner(env, np.random.default_rng(0)).player(policy), rng)
 
-def builder(
-    agent: str, environment: Environment, method: Method, settings: Any, env: Any
-) -> Callable[..., training.Agent]:
-    """What makes the agent, given an environment and a random stream."""
-    if agent == "ddpg":
-        return partial(DDPG, method.agent, settings)
-    stack = ATARI_STACK if environment.family == "atari" else 1
-    ddqn.check_target(method.name, method.operator.target)
-    ddqn.check_network(settings, env, stack)
-    return partial(ddqn.DDQN, method.agent, method.operator, settings, stack)
-
-
-def check_spaces(agent: str, env: gym.Env[Any, Any]) -> None:
-    actions, observations = env.action_space, env.observation_space
-    discrete = isinstance(actions, gym.spaces.Discrete)
-    continuous = isinstance(actions, gym.spaces.Box) and actions.is_bounded() and actions.dtype.kind == "f"
-    if agent == "ddpg" and not continuous:
-        advice = "; try agent='ddqn'" * discrete
-        raise ValueError(f"DDPG needs continuous, bounded actions, but the action space is {actions}{advice}")
-    if agent == "ddqn" and not discrete:
-        advice = "; try agent='ddpg'" * continuous
-        raise ValueError(f"DDQN needs discrete actions, but the action space is {actions}{advice}")
-    if not isinstance(observations, gym.spaces.Box):
-        advice = "pass a function that wraps the environment in gymnasium.wrappers.FlattenObservation"
-        raise ValueError(f"the deep agents need observations from a Box, not from {observations}: {advice}")
+    def test(self, trial: Trial, watch: Watch) -> np.ndarray:
+        return self.final_test(trial).scores(self.settings.test_episodes, watch)
 
 
-def as_method(agent: str, item: Any) -> Any:
+def as_method(learner: str, item: Any) -> Any:
     names = [*VARIANTS, "random"]
     if isinstance(item, str) and spelling(item) in names:
         return Method(spelling(item), spelling(item), bellman)
-    if agent == "ddpg":
+    if learner == "ddpg":
         raise unknown("method of DDPG", getattr(item, "name", item), names)
     if isinstance(item, str) and spelling(item) not in named_operators():
         raise unknown("method of DDQN", item, [*names, *named_operators()])
     return item
 
 
-def resolve(agent: str, problem: Any, methods: Any, changes: dict[str, Any], folder: Path | None) -> list[DeepJob]:
-    agent = choice("agent", agent, ("ddpg", "ddqn"))
+def describe(learner: str, task: Task, settings: Settings) -> Description:
+    values, usual = asdict(settings), asdict(defaults_for(learner, task.family))
+    if values["options"] == PAPER_OPTIONS.get(task.name):
+        usual["options"] = values["options"]
+    return Description(
+        problem=task.name,
+        title=task.name,
+        learner=learner,
+        settings=values,
+        paper_size=PAPER_SIZES.get(task.name, {}),
+        changed=[name for name in values if name not in SIZES and values[name] != usual[name]],
+        revision=training.REVISION,
+    )
+
+
+def check_replay(learner: str, settings: Settings, env: Env) -> None:
+    space: Any = env.observation_space
+    in_bytes = learner == "ddqn" and space.dtype in (np.uint8, bool)
+    size = settings.replay_slots * int(np.prod(space.shape)) * (1 if in_bytes else 4)
+    if size > MAX_REPLAY_BYTES:
+        raise ValueError(
+            f"a replay of {settings.replay_slots:,} observations needs {size / 2**30:,.1f} GiB for each trial, "
+            f"and the limit is {MAX_REPLAY_BYTES // 2**30} GiB: use a smaller replay_size"
+        )
+
+
+def jobs(learner: str, problem: Any, methods: Any, changes: dict[str, Any], folder: Path | None) -> list[DeepJob]:
+    """A job for each method, after checking all the input. Checkpoints go into `folder`, unless it is None."""
     items = VARIANTS if parse(methods) is None else several(methods)
-    chosen = resolve_methods([as_method(agent, item) for item in items])
-    environment = environments.find(problem)
-    settings = changed(defaults(agent, environment), changes)
-    return [DeepJob(agent, environment, method, settings, folder) for method in chosen]
+    chosen = resolve([as_method(learner, item) for item in items])
+    task = tasks.find(problem)
+    settings: Any = adjusted(defaults_for(learner, task.family), changes)
+    if settings.keep == "checkpoint" and not folder:
+        raise ValueError("keep='checkpoint' needs a cache folder to keep it in")
+
+    make = partial(task.make, **settings.options)
+    with instances.made(make) as env:
+        tasks.check_spaces(learner, env)
+        check_replay(learner, settings, env)
+        if not task.forgetful:
+            instances.check_repeatable(make)
+            instances.duplicate(env, make).close()
+        if learner == "ddqn":
+            ddqn.check_network(settings, env, task.stack)
+            for method in chosen:
+                ddqn.check_target(method.name, method.operator.target)
+        about = describe(learner, task, settings)
+        return [DeepJob(about, task, settings, method, env, folder) for method in chosen]
+
+
+def for_stored(about: Description, make: Make | None, changes: dict[str, Any]) -> DeepJob:
+    """A job that can test stored trials, though not train them: every method of a learner is tested alike."""
+    tasks.register(about.problem)
+    if not (make or about.problem in gym.registry):
+        raise ValueError(
+            f"{about.problem} is no Gymnasium id. Pass animate a function that makes its environment; "
+            "to retest, call rso.run, which reads the trials that are stored"
+        )
+    return jobs(about.learner, make or about.problem, "baseline", about.settings | {"keep": "policy"} | changes, None)[
+        0
+    ]

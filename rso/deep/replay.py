@@ -24,7 +24,7 @@ class Replay:
     An episode's last frame has a slot with no action, so a time limit can bootstrap and nothing spans two episodes.
     """
 
-    saved = ("frames", "actions", "rewards", "terminals", "ages", "count")
+    saved = ("filled", "count")
 
     def __init__(self, size: int, frame: np.ndarray, action: np.ndarray, stack: int) -> None:
         self.size, self.back = size + stack + 1, np.arange(stack)[::-1]
@@ -32,7 +32,18 @@ class Replay:
         self.actions = np.zeros((self.size, *action.shape), action.dtype)
         self.rewards, self.terminals = np.zeros(self.size, np.float32), np.zeros(self.size, bool)
         self.ages = np.zeros(self.size, np.int32)  # each frame's place in its episode
+        self.arrays = self.frames, self.actions, self.rewards, self.terminals, self.ages
         self.count = 0
+
+    @property
+    def filled(self) -> tuple[np.ndarray, ...]:
+        """The slots in use. They fit the larger ring of a longer run too."""
+        return tuple(array[: self.count] for array in self.arrays)
+
+    @filled.setter
+    def filled(self, parts: tuple[np.ndarray, ...]) -> None:
+        for array, part in zip(self.arrays, parts, strict=True):
+            array[: len(part)] = part
 
     def begin(self, frame: np.ndarray, age: int = 0) -> None:
         slot = self.count % self.size

@@ -5,24 +5,47 @@ from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
-from rso.parameters import choice, flag, keywords, number, parse, several, whole
-from rso.tabular.settings import Check, checked, optional, positive, probability
+from rso.parameters import (
+    Check,
+    changed,
+    choice,
+    flag,
+    keywords,
+    number,
+    optional,
+    parse,
+    positive,
+    probability,
+    several,
+    whole,
+)
 
 #: The settings that say how much is run and measured, not what is learned.
-SIZES = ("steps", "evaluations", "test_episodes", "curve_episodes")
+SIZES = ("steps", "evaluations", "test_episodes", "curve_episodes", "best_episodes", "keep")
 
 
 @dataclass(frozen=True)
 class Settings:
     steps: int = 2_000_000
-    evaluations: int = 20
+    evaluations: int = 100
     test_episodes: int = 10  #: in the last evaluation
     curve_episodes: int = 2  #: in each of the others
+    best_episodes: int = 50  #: in the second test of the best evaluation's policy
+    keep: str = "policy"  #: or "checkpoint", from which a longer run goes on
     max_steps: int | None = None
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     discount: float = 0.99
     batch_size: int = 64
     replay_size: int = 1_000_000
+
+    @property
+    def evaluation_steps(self) -> list[int]:
+        return [number * self.steps // self.evaluations for number in range(1, self.evaluations + 1)]
+
+    @property
+    def replay_slots(self) -> int:
+        """An episode takes one slot more than it has steps, so a short run fills at most twice its length."""
+        return min(self.replay_size, 2 * self.steps)
 
 
 @dataclass(frozen=True)
@@ -62,16 +85,49 @@ class DDQNSettings(Settings):
 
 #: Young and Tian (2019).
 MINATAR = DDQNSettings(
-    steps=5_000_000, replay_size=100_000, convolutions=((16, 3, 1),), hidden=(128,), optimiser="rmsprop",
-    learning_rate=2.5e-4, max_gradient_norm=None, clip_rewards=False, learning_starts=5_000, update_period=1,
-    epsilon=0.1, epsilon_steps=100_000,
-)  # fmt: skip
+    steps=5_000_000,
+    replay_size=100_000,
+    convolutions=((16, 3, 1),),
+    hidden=(128,),
+    optimiser="rmsprop",
+    learning_rate=2.5e-4,
+    max_gradient_norm=None,
+    clip_rewards=False,
+    learning_starts=5_000,
+    update_period=1,
+    epsilon=0.1,
+    epsilon_steps=100_000,
+)
 #: For every other environment. No paper fixes these.
 TEXTBOOK = DDQNSettings(
-    steps=100_000, test_episodes=10, batch_size=64, replay_size=100_000, convolutions=(), hidden=(64, 64),
-    learning_rate=1e-3, clip_rewards=False, learning_starts=1_000, update_period=1, target_period=500,
-    epsilon=0.05, epsilon_steps=10_000,
-)  # fmt: skip
+    steps=100_000,
+    test_episodes=10,
+    batch_size=64,
+    replay_size=100_000,
+    convolutions=(),
+    hidden=(64, 64),
+    learning_rate=1e-3,
+    clip_rewards=False,
+    learning_starts=1_000,
+    update_period=1,
+    target_period=500,
+    epsilon=0.05,
+    epsilon_steps=10_000,
+)
+
+TASKS = ("Ant", "HalfCheetah", "Hopper", "Humanoid", "InvertedPendulum", "Walker2d")
+GAMES = ("Breakout", "FishingDerby", "Frostbite", "Qbert", "Riverraid")
+PAPER_SIZES = {f"{task}-v5": {"trials": 10, "steps": DDPGSettings.steps} for task in TASKS}
+# The number of seeds on Atari is not known.
+PAPER_SIZES |= {f"{game}NoFrameskip-v4": {"steps": DDQNSettings.steps} for game in GAMES}
+#: Walker2d-v5 has another model than the paper's v2, which Gymnasium still ships.
+PAPER_OPTIONS = {"Walker2d-v5": {"xml_file": "walker2d.xml"}}
+
+
+def defaults_for(learner: str, family: str) -> Settings:
+    if learner == "ddpg":
+        return DDPGSettings()
+    return {"atari": DDQNSettings(), "minatar": MINATAR}.get(family, TEXTBOOK)
 
 
 def widths(name: str, value: Any) -> tuple[int, ...]:
@@ -93,6 +149,7 @@ CHECKS: dict[Any, Check] = {
     tuple[int, ...]: widths,
     "max_steps": optional(whole),
     "options": keywords,
+    "keep": partial(choice, known=("policy", "checkpoint")),
     "sigma": partial(number, low=0),
     "critic_l2": partial(number, low=0),
     "initial_action": partial(number, low=-0.999, high=0.999),
@@ -105,10 +162,12 @@ CHECKS: dict[Any, Check] = {
 }
 
 
-def changed(defaults: Settings, changes: dict[str, Any]) -> Settings:
+def adjusted(defaults: Settings, changes: dict[str, Any]) -> Settings:
     """A copy with some settings replaced, each checked and read as people type it."""
     checks = {item.name: CHECKS.get(item.name) or CHECKS[item.type] for item in fields(defaults)}
-    settings = replace(defaults, **checked(checks, changes))
+    settings = changed(defaults, checks, changes)
+    if "evaluations" not in changes:
+        settings = replace(settings, evaluations=min(settings.evaluations, settings.steps))
     if settings.steps < settings.evaluations:
         raise ValueError(f"steps must be at least evaluations, {settings.evaluations}, not {settings.steps}")
     if settings.replay_size < settings.batch_size:

@@ -1,160 +1,162 @@
-"""One deep trial: the training loop of every agent, its evaluations, and what is kept of them."""
+"""One deep trial: the training loop that every agent shares, and its evaluations."""
 
 import time
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any, Protocol
 
-import gymnasium as gym
 import numpy as np
 
-from rso.deep import checkpoint
-from rso.deep.environments import World, perform
-from rso.deep.replay import Replay, padded
+from rso.deep.checkpoint import Checkpoints
+from rso.deep.history import WINDOW, History
+from rso.deep.replay import Replay
 from rso.deep.settings import Settings
-from rso.tabular.job import Cancelled
-from rso.tabular.training import mean, stream
+from rso.deep.tasks import Task
+from rso.deep.testing import Player, Test, at_random
+from rso.deep.world import BEST_TEST, EXPLORATION, TEST, World, as_trained, globals_seed
+from rso.envs.instances import Env, global_generators
+from rso.store.job import Watch
+from rso.store.trial import Learned, Record, mean, stream
 
-#: A trial's streams. The environments have their own, so that every method starts from the same states.
-WORLD, EXPLORATION, LEARNING, TEST_WORLD, TEST_EXPLORATION = range(5)
-#: The train score is the mean of at most this many episodes.
-WINDOW = 100
-CHECKPOINT_SECONDS = 120.0
+#: Recorded runs of one revision belong together. It goes up with any change to a run's numbers.
+REVISION = 2
 #: Steps between two looks at the clock and at whether the trial is still wanted.
 PAUSE = 100
+#: Stands for play at random, which is all that is left of a network that has diverged.
+NO_POLICY = np.empty(0, np.float32)
 
-Make = Callable[[], gym.Env[Any, Any]]
-Policy = Callable[[np.ndarray, np.random.Generator], Any]
 
-
-class Agent(Protocol):
+class Learner(Protocol):
     saved: tuple[str, ...]
-    stack: int
+    measures: tuple[str, ...]  #: the names of what `learn` returns, the loss first
     frame: np.ndarray  #: shows the shape and type in which an observation is kept
     action: np.ndarray  #: likewise
 
     def act(self, state: np.ndarray, rng: np.random.Generator, step: int) -> tuple[Any, Any]:
         """The action to play, a_env, and the action to store."""
 
-    def test_action(self, state: np.ndarray, rng: np.random.Generator) -> Any: ...
+    def learn(self, replay: Replay, steps: int) -> np.ndarray | None:
+        """Make the updates that are due after so many steps, if any. A loss that isn't finite means divergence."""
 
-    def learn(self, replay: Replay, steps: int) -> bool:
-        """Make the updates that are due after so many steps. Returns whether all values are still finite."""
+    def policy(self) -> np.ndarray:
+        """A copy of all that acting needs, as one vector."""
 
-
-def random_policy(space: gym.Space[Any]) -> Policy:
-    if isinstance(space, gym.spaces.Discrete):
-        return lambda state, rng: int(rng.integers(space.n))
-    return lambda state, rng: rng.uniform(-1, 1, gym.spaces.flatdim(space)).astype(np.float32)
+    def player(self, policy: np.ndarray) -> Player:
+        """How such a policy plays in a test."""
 
 
-class Progress:
-    """How far a trial has come, its stream for exploring, and its evaluations so far."""
+def player_for(learner: Learner, policy: np.ndarray, env: Env) -> Player:
+    return learner.player(policy) if len(policy) else at_random(env.action_space)
 
-    saved = ("rng", "steps", "test_steps", "episodes", "diverged_at", "seconds", "train", "test", "test_scores")
 
-    def __init__(self, seed: int, trial: int) -> None:
+class Training:
+    """A trial under way. It must be made and used inside the trial's `global_generators`."""
+
+    saved = ("rng",)
+
+    def __init__(self, learner: Learner, task: Task, settings: Settings, seed: int, trial: int, watch: Watch) -> None:
+        self.learner, self.task, self.settings, self.watch = learner, task, settings, watch
         self.seed, self.trial, self.rng = seed, trial, stream(seed, trial, EXPLORATION)
-        self.steps, self.test_steps, self.episodes, self.diverged_at, self.seconds = 0, 0, 0, -1, 0.0
-        self.train: list[float] = []
-        self.test: list[float] = []
-        self.test_scores: list[float] = []
+        self.world, self.history = World(task, seed, trial), History(learner.measures)
+        self.replay = Replay(settings.replay_slots, learner.frame, learner.action, task.stack)
+        self.parts = [self, learner, self.world, self.replay, self.history]
+        self.best_env: Env | None = None  # the environment as it was at the best evaluation
 
-    def score_training(self, scores: list[float]) -> None:
-        """The last episodes that ended since the evaluation before or, if none did, the very last one."""
-        recent, self.episodes = scores[self.episodes :][-WINDOW:] or scores[-1:], len(scores)
-        self.train.append(mean(np.array(recent)))
+    def start(self, checkpoints: Checkpoints) -> None:
+        if not checkpoints.load(self.parts):
+            self.replay.begin(self.world.start())
+            return
+        observation = np.asarray(self.world.repeat(self.world.actions), self.learner.frame.dtype)
+        if not np.array_equal(observation, self.replay.latest()[-1], equal_nan=True):
+            checkpoints.discard()
+            raise RuntimeError(
+                "can't resume: the environment doesn't repeat itself under one seed. Run again to restart"
+            )
 
-    def score_test(self, make: Make, policy: Policy, stack: int, episodes: int) -> None:
-        """Play whole episodes on a new simulator. The streams depend on the evaluation's number alone."""
-        purposes = (TEST_WORLD, TEST_EXPLORATION)
-        starts, rng = (stream(self.seed, self.trial, purpose).spawn(len(self.test) + 1)[-1] for purpose in purposes)
-        self.test_scores = []
-        with make() as env:
-            step = perform(env)
-            for episode in range(episodes):
-                frame, _ = env.reset(seed=None if episode else int(starts.integers(2**31)))
-                frames, score, over = [np.array(frame)], 0.0, False
-                while not over:
-                    frame, reward, terminated, truncated, _ = step(policy(padded(frames, stack), rng))
-                    frames, score, over = [*frames[-stack:], np.array(frame)], score + reward, terminated or truncated
-                    self.test_steps += 1
-                self.test_scores.append(float(score))
-        self.test.append(mean(np.array(self.test_scores)))
-
-    def record(self) -> dict[str, Any]:
-        return {
-            "train": self.train[-1],
-            "test": self.test[-1],
-            "best_train": np.fmax.reduce(self.train),
-            "best_test": np.fmax.reduce(self.test),
-            "steps": self.steps + self.test_steps,
-            "diverged_at": self.diverged_at,
-            "period_scores": np.array(self.train),
-            "period_test_scores": np.array(self.test),
-            "test_scores": np.array(self.test_scores),
-            "seconds": self.seconds,
-        }
-
-
-def train(
-    agent: Agent,
-    make: Make,
-    settings: Settings,
-    seed: int,
-    trial: int,
-    path: Path | None,
-    cancelled: Callable[[], bool],
-) -> dict[str, Any]:
-    """Train and evaluate, from the checkpoint at `path` if there is one. Returns the trial's record."""
-    world, progress = World(make, stream(seed, trial, WORLD)), Progress(seed, trial)
-    # An episode takes one slot more than it has steps, so a short run fills at most twice its length.
-    replay = Replay(min(settings.replay_size, 2 * settings.steps), agent.frame, agent.action, agent.stack)
-    at_random, parts = random_policy(world.env.action_space), [agent, world, replay, progress]
-    if not (path and checkpoint.load(path, parts)):
-        replay.begin(world.reset())
-    elif not np.array_equal(np.asarray(world.catch_up(), agent.frame.dtype), replay.latest()[-1], equal_nan=True):
-        checkpoint.remove(path)
-        raise RuntimeError("can't resume: the environment doesn't repeat itself under one seed. Run again to restart")
-    saved_at = time.monotonic()
-
-    while progress.steps < settings.steps:
-        evaluate_at = (len(progress.test) + 1) * settings.steps // settings.evaluations
-        pause_at, started = min(progress.steps + PAUSE, evaluate_at), time.process_time()
-        for step in range(progress.steps, pause_at):
-            state, rng, healthy = replay.latest(), progress.rng, progress.diverged_at < 0
-            played, stored = agent.act(state, rng, step) if healthy else (at_random(state, rng),) * 2
+    def play_until(self, end: int) -> None:
+        learner, world, replay, history = self.learner, self.world, self.replay, self.history
+        random_action, started = at_random(world.env.action_space), time.process_time()
+        for step in range(history.steps, end):
+            state, healthy = replay.latest(), history.diverged_at < 0
+            if healthy:
+                played, stored = learner.act(state, self.rng, step)
+            else:
+                played = stored = random_action(state, self.rng)
             frame, reward, terminal, over = world.step(played)
             replay.add(stored, reward, terminal, frame)
             if over:
-                replay.begin(world.reset())
-            if healthy and not agent.learn(replay, step + 1):
-                progress.diverged_at = step
-        progress.steps, progress.seconds = pause_at, progress.seconds + time.process_time() - started
+                replay.begin(world.next_episode())
+            if healthy and (measures := learner.learn(replay, step + 1)) is not None:
+                history.add_update(step, measures)
+        history.steps = end
+        history.seconds += time.process_time() - started
 
-        if pause_at == evaluate_at:
-            episodes = settings.test_episodes if pause_at == settings.steps else settings.curve_episodes
-            policy = agent.test_action if progress.diverged_at < 0 else at_random
-            progress.score_training(world.scores)
-            progress.score_test(make, policy, agent.stack, episodes)
-        if path and time.monotonic() - saved_at >= CHECKPOINT_SECONDS:
-            checkpoint.save(path, parts)
-            saved_at = time.monotonic()
-        if cancelled():
-            raise Cancelled
+    def policy(self) -> np.ndarray:
+        return self.learner.policy() if self.history.diverged_at < 0 else NO_POLICY
 
-    world.env.close()
-    if path:
-        checkpoint.remove(path)
-    return progress.record()
+    def test(self, env: Env, policy: np.ndarray, episodes: int, *purpose: int) -> np.ndarray:
+        test = Test(self.task, env, player_for(self.learner, policy, env), stream(self.seed, self.trial, *purpose))
+        scores = test.scores(episodes, self.watch)
+        self.history.test_steps += test.steps
+        return scores
+
+    def evaluate(self) -> None:
+        history, settings, policy = self.history, self.settings, self.policy()
+        episodes = settings.test_episodes if history.steps == settings.steps else settings.curve_episodes
+        history.add_evaluation(policy, self.test(self.world.copy(), policy, episodes, TEST, history.steps))
+        if history.best_step == history.steps:
+            if self.best_env:
+                self.best_env.close()
+            self.best_env = self.world.copy()
+
+    def finish(self) -> tuple[Record, Learned]:
+        """The best evaluation won partly by luck, so its policy is tested again, on fresh episodes."""
+        world, history = self.world, self.history
+        actions = np.array([] if self.task.forgetful else world.actions, self.learner.action.dtype)
+        env = self.best_env or as_trained(self.task, self.seed, self.trial, actions[: history.best_step])
+        best_scores = self.test(env, history.best_policy, self.settings.best_episodes, BEST_TEST)
+        world.env.close()
+        return history.record(world.scores, world.lengths, best_scores), {"policy": self.policy(), "actions": actions}
 
 
-def play_at_random(make: Make, settings: Settings, seed: int, trial: int) -> dict[str, Any]:
+def train(
+    learner: Learner, task: Task, settings: Settings, seed: int, trial: int, checkpoints: Checkpoints, watch: Watch
+) -> tuple[Record, Learned]:
+    """Train and evaluate, from a checkpoint if there is one."""
+    with global_generators(globals_seed(seed, trial)):
+        training = Training(learner, task, settings, seed, trial, watch)
+        training.start(checkpoints)
+        history = training.history
+        for evaluate_at in settings.evaluation_steps:
+            while history.steps < evaluate_at:
+                training.play_until(min(history.steps + PAUSE, evaluate_at))
+                if history.steps == evaluate_at:
+                    training.evaluate()
+                checkpoints.save_if_due(training.parts)
+                watch.report(history.steps, mean(training.world.scores[-WINDOW:]))
+                watch.check()
+        checkpoints.keep(training.parts)
+        return training.finish()
+
+
+def play_at_random(task: Task, settings: Settings, seed: int, trial: int, watch: Watch) -> tuple[Record, Learned]:
     """The floor. Nothing is learned, so one sample of episodes gives each score, and the curves are flat."""
-    progress = Progress(seed, trial)
-    with make() as env:
-        policy = random_policy(env.action_space)
-    for _ in ("train", "test"):
-        progress.score_test(make, policy, 1, settings.test_episodes)
-    progress.train, progress.test = ([score] * settings.evaluations for score in progress.test)
-    return progress.record()
+    samples, steps = [], 0
+    for purpose in ((EXPLORATION,), (TEST, settings.steps)):
+        env = as_trained(task, seed, trial, ())
+        test = Test(task, env, at_random(env.action_space), stream(seed, trial, *purpose))
+        samples.append(test.scores(settings.test_episodes, watch))
+        steps += test.steps
+    train_score, test_score = np.mean(samples, axis=1)
+    record = {
+        "train": train_score,
+        "test": test_score,
+        "best_train": train_score,
+        "best_test": test_score,
+        "steps": steps,
+        "diverged_at": -1,
+        "seconds": 0.0,
+        "evaluation_steps": np.array(settings.evaluation_steps),
+        "period_scores": np.full(settings.evaluations, train_score),
+        "period_test_scores": np.full(settings.evaluations, test_score),
+        "test_scores": samples[1],
+    }
+    return record, {"policy": NO_POLICY, "actions": np.empty(0)}

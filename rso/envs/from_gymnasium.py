@@ -1,15 +1,14 @@
 """Any Gymnasium environment with discrete actions, as a simulator for the tabular learner."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
-from gymnasium.envs.registration import load_env_creator
 
+from rso.envs import instances
 from rso.envs.simulator import Dimension, Simulator, unchanged
 
 
@@ -76,29 +75,12 @@ class Session:
         self.env.close()
 
 
-def _make(spec: Any, /, **options: Any) -> gym.Env[Any, Any]:
-    return gym.make(spec, **options)
-
-
-def factory(name: str) -> tuple[Callable[..., gym.Env[Any, Any]], int | None]:
-    """A maker of the environment that works in other processes too, and its step limit, which the learner applies."""
-    spec = gym.spec(name)
-    creator: Any = load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
-    bare = replace(spec, entry_point=creator, max_episode_steps=None, disable_env_checker=True, order_enforce=False)
-    return partial(_make, bare), spec.max_episode_steps
-
-
 def simulator(make: Callable[..., gym.Env[Any, Any]], **options: Any) -> Simulator:
-    env = make(**options)
-    if not isinstance(env, gym.Env):
-        raise TypeError(f"the problem must make a Gymnasium environment, but it made {env!r}")
+    env = instances.made(make, **options)
     env.close()
     if not isinstance(env.action_space, spaces.Discrete):
         raise ValueError(f"the tabular learner needs discrete actions, but the action space is {env.action_space}")
     # A factory hides the code that it runs behind the registry, so the classes that it made go into the digest.
-    layers = [env]
-    while isinstance(layers[-1], gym.Wrapper):
-        layers.append(layers[-1].env)
     space = env.observation_space
     return Simulator(
         int(env.action_space.n),
@@ -110,5 +92,5 @@ def simulator(make: Callable[..., gym.Env[Any, Any]], **options: Any) -> Simulat
         close=Session.close,
         compiled=False,
         limit=env.spec.max_episode_steps if env.spec else None,
-        source=([type(layer) for layer in layers], env.spec),
+        source=([type(layer) for layer in instances.layers(env)], env.spec),
     )

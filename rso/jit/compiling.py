@@ -10,9 +10,8 @@ from typing import Any
 import numba
 from numba.extending import is_jitted
 
+from rso.jit.code import attribute_names, global_names, is_library, is_ours
 from rso.jit.tricks import INLINED
-from rso.operators import Operator
-from rso.store.digest import attribute_names, global_names, is_library, is_ours
 
 _kernels: dict[Any, Callable[..., Any]] = {}
 _lock = threading.Lock()
@@ -29,7 +28,9 @@ def fresh(value: Any, compiled: bool, names: frozenset[str] = frozenset(), done:
         copies = {name: fresh(vars(value)[name], compiled, names - {name}, done) for name in used}
         vars(module).update(vars(value) | copies)
         return module
-    function = value.py_func if is_jitted(value) else value.target if isinstance(value, Operator) else value
+    function = value.py_func if is_jitted(value) else value
+    if is_ours(type(value).__module__):  # an Operator that another one calls
+        function = getattr(value, "target", value)
     if not isinstance(function, FunctionType) or is_library(function):
         return value
     if id(function) not in done:

@@ -10,34 +10,64 @@ import numpy as np
 import pandas as pd
 
 from rso.parameters import choice, spelling, unknown
-from rso.results import published, stats
-from rso.store import files as store
-from rso.store.files import Trial
+from rso.results import formats, published, stats
+from rso.results.budget import Budget
+from rso.results.curves import mean_curve
+from rso.store import files
+from rso.store.job import Watch
+from rso.store.trial import Trial
 
 if TYPE_CHECKING:
     from IPython.display import Image
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
-CURVE_POINTS = 200
 #: The last three are the deep agents' alone.
 SCORES = ("train", "test", "steps", "diverged_at", "best_train", "best_test", "seconds")
+#: The settings under which a finished network can be tested anew.
+DEEP_TEST_SETTINGS = ("test_episodes", "test_epsilon", "max_steps", "options")
+#: Gives each trial's test episodes under changed settings.
+Tester = Callable[[list[Trial], dict[str, Any]], list[np.ndarray]]
+
+
+def test_loaded(trials: list[Trial], changes: dict[str, Any]) -> list[np.ndarray]:
+    if not trials[0].about.deep:
+        raise ValueError("loaded tables can't be tested again: call rso.run, which reads the trials that are stored")
+    from rso.deep.job import for_stored  # JAX is optional
+
+    job = for_stored(trials[0].about, None, changes)
+    return [job.test(trial, Watch()) for trial in trials]
 
 
 class Runs:
-    def __init__(self, trials: list[Trial], retest: Callable[[dict[str, Any]], list[np.ndarray]] | None = None) -> None:
-        self.trials, self._retest, self.about = trials, retest, trials[0].about
+    """The results of `rso.run`. What draws is imported on first use, since seaborn is slow to load."""
+
+    def __init__(self, trials: list[Trial], tester: Tester = test_loaded) -> None:
+        self.trials, self._tester, self.about = trials, tester, trials[0].about
         self._by_method: dict[str, dict[int, Trial]] = {}
         for trial in trials:
-            self._by_method.setdefault(trial.about["method"], {})[trial.about["trial"]] = trial
+            self._by_method.setdefault(trial.about.method, {})[trial.about.trial] = trial
         self.methods = list(self._by_method)
 
     def __repr__(self) -> str:
-        return f"<Runs of {', '.join(self.methods)} on {self.about['title']}: {self.budget}>"
+        return f"<Runs of {', '.join(self.methods)} on {self.heading}>"
 
     def _repr_html_(self) -> str:
-        from rso import notebook
+        return formats.as_html(formats.readable(self.summary()), self.heading)
 
-        return notebook.captioned(notebook.readable(self), f"{self.about['title']}: {self.budget}")
+    @property
+    def size(self) -> Budget:
+        about, trials = self.about, min(map(len, self._by_method.values()))
+        return Budget.of(trials, about.settings, about.paper_size, about.assumed, about.changed)
+
+    @property
+    def budget(self) -> str:
+        """The size of the run, and each way in which it isn't the paper's."""
+        return str(self.size)
+
+    @property
+    def heading(self) -> str:
+        return f"{self.about.title}: {self.budget}"
 
     def trial(self, method: Any, trial: int = 0) -> Trial:
         name = getattr(method, "name", method)
@@ -48,30 +78,18 @@ class Runs:
             raise ValueError(f"{name} has trials {min(trials)} to {max(trials)}, not {trial}")
         return trials[trial]
 
-    @property
-    def _size(self) -> dict[str, int]:
-        return {"trials": min(map(len, self._by_method.values()))} | self.about["settings"]
-
-    @property
-    def reduced(self) -> bool:
-        """Whether the run is smaller than the paper's in any way."""
-        return any(self._size[name] < size for name, size in self.about.get("paper_size", {}).items())
-
-    @property
-    def budget(self) -> str:
-        """The size of the run, and each way in which it isn't the paper's. Every figure and table carries it."""
-        size, unit = self._size, "steps" if self._size["steps"] else "episodes"
-        notes = [f"{size['trials']:,} trial{'s' * (size['trials'] > 1)} × {size[unit]:,} {unit}"]
-        notes += ["REDUCED BUDGET"] * self.reduced + ["assumed protocol"] * self.about.get("assumed", False)
-        return "; ".join(notes + [f"changed {name}" for name in self.about.get("changed", ())])
-
     def phase(self, name: str | None = None) -> str:
         """The name of a phase, checked. By default the test, if there was one."""
-        return choice("phase", name or ("test" if self._size["test_episodes"] else "train"), ("train", "test"))
+        default = "test" if self.about.settings["test_episodes"] else "train"
+        return choice("phase", name or default, ("train", "test"))
+
+    def score_label(self, phase: str) -> str:
+        better = "lower" if self.about.lower_is_better else "higher"
+        return f"{'training' if phase == 'train' else phase}: {self.about.unit}\n({better} is better)"
 
     def _frame(self, columns: Callable[[Trial], dict[str, Any]]) -> pd.DataFrame:
-        keys = ("method", "trial")
-        return pd.DataFrame([{key: trial.about[key] for key in keys} | columns(trial) for trial in self.trials])
+        rows = [{"method": each.about.method, "trial": each.about.trial} | columns(each) for each in self.trials]
+        return pd.DataFrame(rows)
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -82,18 +100,13 @@ class Runs:
 
     def summary(self, compare: str | None = None) -> pd.DataFrame:
         """Means with 95% intervals, and paired differences from the first method in the test or the train score."""
-        summary = stats.summarise(self.scores, self.phase(compare), self.about["lower_is_better"])
-        scores = published.test_scores(self.about["problem"])
+        summary = stats.summarise(self.scores, self.phase(compare), self.about.sign)
+        scores = published.test_scores(self.about.problem)
         return summary.assign(published_test=scores) if len(scores) else summary
 
-    def _curve(self, trial: Trial, field: str) -> tuple[np.ndarray, np.ndarray]:
-        record = trial.record
-        if field in record:
-            count = len(record[field])
-            return np.arange(1, count + 1) * self._size["steps"] // count, record[field]
-        totals, window = np.concatenate([[0], np.cumsum(record["scores"], dtype=float)]), int(record["window"])
-        ends = np.unique(np.linspace(window, len(totals) - 1, CURVE_POINTS).round().astype(int))
-        return ends, (totals[ends] - totals[ends - window]) / window
+    def _curves(self, field: str) -> pd.DataFrame:
+        frames = [mean_curve(list(trials.values()), field) for trials in self._by_method.values()]
+        return pd.concat(frames, ignore_index=True)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -103,23 +116,37 @@ class Runs:
     @cached_property
     def test_curves(self) -> pd.DataFrame:
         """The same for a deep agent's evaluations."""
-        if "period_test_scores" not in self.trials[0].record:
+        if not self.about.deep:
             raise ValueError("a tabular trial is tested once, at its end, so it has no test curve")
         return self._curves("period_test_scores")
 
-    def _curves(self, field: str) -> pd.DataFrame:
-        frames = []
-        for method, trials in self._by_method.items():
-            places, scores = zip(*(self._curve(trial, field) for trial in trials.values()), strict=True)
-            columns = dict(zip(("score", "low", "high"), stats.mean_interval(scores), strict=True))
-            axis = "step" if self._size["steps"] else "episode"
-            frames.append(pd.DataFrame({"method": method, axis: places[0], **columns, "n": len(scores)}))
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        from rso.results import drawing
+
+        window = self.trials[0].record["window"] if "episode" in self.curves else None
+        return drawing.learning_curves(self.curves, self.heading, self.score_label("train"), window, ax)
+
+    @cached_property
+    def diagnostics(self) -> pd.DataFrame:
+        """A deep agent's loss, Q and, for DDQN, action gap: their means over the updates before each evaluation."""
+        if not self.about.deep:
+            raise ValueError("only deep agents have diagnostics; a table has `gaps` and `q`")
+        frames = [
+            pd.DataFrame(
+                {"method": trial.about.method, "trial": trial.about.trial, "step": trial.record["evaluation_steps"]}
+                | {name: trial.record[name] for name in ("loss", "q", "gap") if name in trial.record}
+            )
+            for trial in self.trials
+            if "loss" in trial.record
+        ]
+        if not frames:
+            raise ValueError("these runs have no diagnostics: they learned nothing, or were stored in format 1")
         return pd.concat(frames, ignore_index=True)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        from rso import plots  # seaborn is slow to import, and a worker never needs it
+    def plot_diagnostics(self) -> "Figure":
+        from rso.results import drawing
 
-        return plots.learning_curves(self, ax)
+        return drawing.diagnostics(self.diagnostics, self.heading)
 
     def q(self, method: Any, trial: int = 0, table: str = "q") -> np.ndarray:
         """A learned table, with an axis for each dimension of the grid and a last one for the actions.
@@ -127,11 +154,9 @@ class Runs:
         `table="visits"` gives the number of updates of each entry, and `"expected_q"` an agent's other table.
         """
         rows = self.trial(method, trial).table
-        if not rows.dtype.names:
-            raise ValueError("a deep agent has no table")
-        table = choice("table", table, rows.dtype.names[1:])
-        shape = (*self.about["bins"], self.about["actions"])
-        dense = np.full(shape, 0.0 if table == "visits" else self.about["settings"]["initial_q"])
+        table = choice("table", table, (rows.dtype.names or ())[1:])
+        shape = (*self.about.bins, self.about.actions)
+        dense = np.full(shape, 0.0 if table == "visits" else self.about.settings["initial_q"])
         dense.reshape(-1, shape[-1])[rows["state"]] = rows[table]
         return dense
 
@@ -139,28 +164,32 @@ class Runs:
         """The greedy action in each cell of the grid (the first, in a tie), or −1 where the trial never was."""
         return np.where(self.q(method, trial, "visits").any(axis=-1), self.q(method, trial).argmax(axis=-1), -1)
 
-    def animate(self, method: Any, trial: int = 0, make: Callable[..., Any] | None = None) -> "Image":
-        """A GIF of the greedy policy on the first test starts. `make` makes the environment, if no id names it."""
-        from rso.results.animation import animate
-
-        return animate(self, method, trial, make)
-
     def policies(self, method: Any) -> np.ndarray:
         """For a run counted in steps: the greedy policy by trial, checkpoint, state and action, uniform over ties."""
         if "greedy" not in self.trial(method).record:
             raise ValueError("only a tabular run with steps=... keeps its policy at checkpoints")
-        trials = self._by_method[self.trial(method).about["method"]].values()
-        shape = len(trials), self._size["checkpoints"], math.prod(self.about["bins"]), self.about["actions"]
+        trials, about = self._by_method[self.trial(method).about.method].values(), self.about
+        shape = len(trials), about.settings["checkpoints"], math.prod(about.bins), about.actions
         bits = np.unpackbits([trial.record["greedy"] for trial in trials], axis=1, count=math.prod(shape[1:]))
         return bits.reshape(shape) / bits.reshape(shape).sum(axis=-1, keepdims=True)
+
+    def animate(self, method: Any, trial: int = 0, make: Callable[..., Any] | None = None) -> "Image":
+        """A GIF of the final policy on the first test starts. `make` makes the environment, if no id names it."""
+        from rso.results import animation
+
+        if self.about.deep:
+            return animation.gif(animation.deep_show(self.trial(method, trial), make))
+        return animation.gif(animation.tabular_show(self.trial(method, trial), self.q(method, trial), make))
 
     @cached_property
     def gaps(self) -> pd.DataFrame:
         """Each trial's action gap, the best Q less the second best: the median over the steps that it trained on."""
+        if self.about.deep:
+            raise ValueError("a deep agent has no table to take gaps from; DDQN's are in `diagnostics`")
 
         def gap(trial: Trial) -> dict[str, float]:
             rows = trial.table
-            if not len(rows) or self.about["actions"] < 2:
+            if not len(rows) or self.about.actions < 2:
                 return {"gap": np.nan}
             ordered, weights = np.sort(rows["q"]), rows["visits"].sum(axis=1)
             gaps = ordered[:, -1] - ordered[:, -2]
@@ -170,27 +199,29 @@ class Runs:
 
     def endings(self, phase: str = "test") -> pd.DataFrame:
         """For each trial, how many of its test or train episodes ended in each way."""
-        field, names = {"test": "test_endings", "train": "endings"}[self.phase(phase)], self.about["endings"]
+        if self.about.deep:
+            raise ValueError("deep agents don't note how their episodes ended")
+        field, names = {"test": "test_endings", "train": "endings"}[self.phase(phase)], self.about.endings
 
         def counts(trial: Trial) -> dict[str, int]:
-            record = trial.record
-            totals = (
-                np.bincount(record[field], minlength=len(names))
-                if field in record
-                else record["period_endings"].sum(axis=0)
-            )
+            if field in trial.record:
+                totals = np.bincount(trial.record[field], minlength=len(names))
+            else:
+                totals = trial.record["period_endings"].sum(axis=0)
             return dict(zip(names, totals.astype(int), strict=True))
 
         return self._frame(counts)
 
     def retest(self, **settings: Any) -> pd.DataFrame:
-        """`scores`, with the learned tables tested again under other settings, such as `simulator="gymnasium"`.
+        """`scores`, with what was learned tested again under other settings, such as `simulator="gymnasium"`.
 
         `test_spread` is the standard deviation of a trial's test episodes.
         """
-        if not self._retest:
-            raise ValueError("only the tabular results of a call to rso.run can be tested again")
-        episodes = pd.DataFrame(self._retest(settings))
+        if self.about.deep and (others := settings.keys() - DEEP_TEST_SETTINGS):
+            raise ValueError(
+                f"{min(others)} is no setting of a network's test: those are {', '.join(DEEP_TEST_SETTINGS)}"
+            )
+        episodes = pd.DataFrame(self._tester(self.trials, settings))
         return self.scores.assign(test=episodes.mean(axis=1), test_spread=episodes.std(axis=1, ddof=0))
 
     def save(self, folder: str | Path) -> None:
@@ -199,9 +230,7 @@ class Runs:
         if any(root.rglob("*.npz")):
             raise FileExistsError(f"{root} already holds results: save these to another folder")
         for trial in self.trials:
-            about = trial.about
-            name = f"{self.methods.index(about['method']):03}-{store.slug(about['method'])}"
-            store.write(root / name / f"seed{about['seed']}-trial{about['trial']}.npz", trial)
+            files.write(files.saved_path(root, self.methods.index(trial.about.method), trial.about), trial)
 
 
 def load(*folders: str | Path) -> Runs:
@@ -209,9 +238,9 @@ def load(*folders: str | Path) -> Runs:
     groups = [(folder, sorted(Path(folder).expanduser().absolute().rglob("*.npz"))) for folder in folders]
     if empty := [str(folder) for folder, paths in groups if not paths]:
         raise FileNotFoundError(f"there are no stored trials in {empty[0]}")
-    trials = [store.read(path) for _, paths in groups for path in paths]
-    experiments = {repr([trial.about[key] for key in ("problem", "seed", "settings")]) for trial in trials}
-    methods = list(dict.fromkeys(trial.about["method"] for trial in trials))
-    if len(experiments) != 1 or len({(trial.about["method"], trial.about["key"]) for trial in trials}) > len(methods):
+    trials = [files.read(path) for _, paths in groups for path in paths]
+    experiments = {repr((trial.about.problem, trial.about.seed, trial.about.settings)) for trial in trials}
+    methods = list(dict.fromkeys(trial.about.method for trial in trials))
+    if len(experiments) != 1 or len({(trial.about.method, trial.about.key) for trial in trials}) > len(methods):
         raise ValueError("the folders must hold one experiment, but their problems, settings, seeds or code differ")
-    return Runs(sorted(trials, key=lambda trial: (methods.index(trial.about["method"]), trial.about["trial"])))
+    return Runs(sorted(trials, key=lambda trial: (methods.index(trial.about.method), trial.about.trial)))

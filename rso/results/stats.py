@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-LEVEL, RESAMPLES = 0.95, 5_000
+#: A p-value below this is a clear difference, and an interval misses the truth this often.
+SIGNIFICANCE = 0.05
+LEVEL, RESAMPLES = 1 - SIGNIFICANCE, 5_000
 
 
 def mean_interval(values: Any, level: float = LEVEL) -> tuple[Any, Any, Any]:
@@ -32,23 +34,21 @@ def paired_differences(differences: dict[Any, Any]) -> pd.DataFrame:
         p_values[name] = float(mean == 0) if error == 0 else 2 * stats.t.sf(mean / error, count - 1)
     rows, corrected, comparisons = {}, 0.0, 1
     for rank, name in enumerate(sorted(p_values, key=lambda name: np.nan_to_num(p_values[name], nan=2))):
-        if corrected < 1 - LEVEL:
+        if corrected < SIGNIFICANCE:
             comparisons = len(p_values) - rank
         corrected = float(np.clip((len(p_values) - rank) * p_values[name], corrected, 1))
-        rows[name] = (*mean_interval(differences[name], 1 - (1 - LEVEL) / comparisons), corrected)
+        rows[name] = (*mean_interval(differences[name], 1 - SIGNIFICANCE / comparisons), corrected)
     columns = ["difference", "difference_low", "difference_high", "p"]
     return pd.DataFrame([rows[name] for name in differences], pd.Index(list(differences)), columns, dtype=float)
 
 
-def probability_of_improvement(scores: Any, baseline: Any, lower_is_better: bool = False) -> Any:
+def probability_of_improvement(scores: Any, baseline: Any, sign: int = 1) -> Any:
     """The chance that a random trial beats a random trial of the baseline, with ties as half (Agarwal et al. 2021).
 
-    Trials are along the last axis.
+    Trials are along the last axis. `sign` is −1 if less is better.
     """
-    count, others = np.shape(scores)[-1], np.shape(baseline)[-1]
-    ranks = stats.rankdata(np.concatenate([scores, baseline], axis=-1), axis=-1)[..., :count]
-    higher = (ranks.mean(axis=-1) - (count + 1) / 2) / others
-    return 1 - higher if lower_is_better else higher
+    wins = stats.mannwhitneyu(sign * np.asarray(scores), sign * np.asarray(baseline), method="asymptotic", axis=-1)
+    return wins.statistic / (np.shape(scores)[-1] * np.shape(baseline)[-1])
 
 
 def mean_improvement(scores: list[np.ndarray], baseline: list[np.ndarray]) -> Any:
@@ -62,14 +62,19 @@ def interquartile_mean(scores: list[np.ndarray]) -> Any:
 
 def stratified(statistic: Callable[..., Any], *methods: list[np.ndarray]) -> tuple[float, ...]:
     """A statistic of each method's scores by task, and its percentile interval, resampling trials within each task."""
-    rng = np.random.default_rng(0)
-    resampled = ([rng.choice(task, (RESAMPLES, len(task))) for task in tasks] for tasks in methods)
-    low, high = np.quantile(statistic(*resampled), [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-    enough = all(len(task) > 1 for tasks in methods for task in tasks)
-    return float(statistic(*methods)), *((low, high) if enough else (np.nan, np.nan))
+    estimate, count = float(statistic(*methods)), len(methods[0])
+    samples = [task for tasks in methods for task in tasks]
+    if min(map(len, samples)) < 2:
+        return estimate, np.nan, np.nan
+
+    def regrouped(*samples: np.ndarray, axis: int) -> Any:
+        return statistic(*(list(samples[start : start + count]) for start in range(0, len(samples), count)))
+
+    options = {"n_resamples": RESAMPLES, "confidence_level": LEVEL, "method": "percentile"}
+    return estimate, *stats.bootstrap(samples, regrouped, rng=0, **options).confidence_interval
 
 
-def summarise(scores: pd.DataFrame, compare: str, lower_is_better: bool) -> pd.DataFrame:
+def summarise(scores: pd.DataFrame, compare: str, sign: int) -> pd.DataFrame:
     """A row for each method of a frame like `Runs.scores`. Differences are from the first method."""
     groups = {name: group.set_index("trial") for name, group in scores.groupby("method", sort=False)}
     rows = {}
@@ -79,5 +84,5 @@ def summarise(scores: pd.DataFrame, compare: str, lower_is_better: bool) -> pd.D
             rows[name] |= zip((phase, f"{phase}_low", f"{phase}_high"), mean_interval(group[phase]), strict=True)
     (_, baseline), *others = ((name, group[compare]) for name, group in groups.items())
     comparisons = paired_differences({name: np.subtract(*own.align(baseline, "inner")) for name, own in others})
-    comparisons["improvement"] = [probability_of_improvement(own, baseline, lower_is_better) for _, own in others]
+    comparisons["improvement"] = [probability_of_improvement(own, baseline, sign) for _, own in others]
     return pd.DataFrame.from_dict(rows, orient="index").join(comparisons).rename_axis("method")

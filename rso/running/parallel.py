@@ -1,61 +1,88 @@
-"""joblib with a progress bar, and with threads that stop when the caller does."""
+"""joblib, with threads and worker processes that stop when the caller does."""
 
+import os
 import sys
+import threading
+import time
 import traceback
-import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import cloudpickle
 import joblib
-from tqdm import tqdm
+import psutil
 
-from rso.store.digest import is_ours
+from rso.jit.code import is_ours
+from rso.running.progress import Progress
+from rso.store.job import Job, Watch
 
-#: joblib kills worker processes but can't kill threads, so their tasks look here between blocks of steps.
-_cancelled: set[str] = set()
+#: A piece of work, and the job that it belongs to.
+Task = tuple[Job, Callable[[Watch], Any]]
 
 
-def _call(batch: str, index: int, task: Callable[..., Any]) -> tuple[int, Any, str]:
+def _end_with(caller: int) -> None:
+    """Each worker process starts with this. A caller that is killed outright has no chance to stop them."""
+
+    parent = os.getppid()
+
+    def wait() -> None:
+        while os.getppid() == parent and psutil.pid_exists(caller):
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def _call(index: int, work: Callable[[Watch], Any], watch: Watch) -> tuple[int, Any, str]:
     """An error comes back as a result: joblib would raise it ahead of the tasks that finished before it."""
     try:
-        return index, task(cancelled=lambda: batch in _cancelled), ""
+        return index, work(watch), ""
     except Exception as error:
         return index, error, traceback.format_exc()
 
 
-def _raising(results: Iterable[tuple[int, Any, str]]) -> Iterator[tuple[int, Any]]:
+def _raising(results: Iterable[tuple[int, Any, str]], progress: Progress) -> Iterator[tuple[int, Any]]:
     for index, result, trace in results:
         if trace:
             raise result from None if result.__traceback__ else RuntimeError(f"in a worker:\n{trace}")
+        progress.finish(index)
         yield index, result
 
 
 @contextmanager
-def completed(
-    tasks: Sequence[Callable[..., Any]], title: str, n_jobs: int, threads: bool, homes: Iterable[str]
-) -> Iterator[Iterator[tuple[int, Any]]]:
-    """Run the tasks, giving `(index, result)` as each one finishes. Leaving the block stops the rest."""
-    batch = uuid.uuid4().hex
+def _by_value(modules: set[str]) -> Iterator[None]:
+    """A worker that imported the user's module earlier would run an old version, so its code travels by value."""
     with ExitStack() as stack:
-        # A worker that imported the user's module earlier would run an old version, so its code travels by value.
-        for name in set(homes) & sys.modules.keys() - cloudpickle.list_registry_pickle_by_value():
+        for name in modules & sys.modules.keys() - cloudpickle.list_registry_pickle_by_value():
             if not is_ours(name):
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        workers = max(1, min(joblib.effective_n_jobs(n_jobs), len(tasks)))
-        parallel = joblib.Parallel(
-            workers, prefer="threads" if threads else "processes", return_as="generator_unordered"
-        )
+        yield
+
+
+@contextmanager
+def completed(tasks: Sequence[Task], progress: Progress, n_jobs: int) -> Iterator[Iterator[tuple[int, Any]]]:
+    """Run the tasks, giving `(index, result)` as each one finishes. Leaving the block stops the rest."""
+    jobs = {job for job, _ in tasks}
+    parallel = joblib.Parallel(
+        max(1, min(joblib.effective_n_jobs(n_jobs), len(tasks))),
+        prefer="threads" if all(job.threads for job in jobs) else "processes",
+        return_as="generator_unordered",
+        # A long task that shared a batch with others would wait for them before its result was stored.
+        batch_size=1 if any(job.steps for job in jobs) else "auto",
+        initializer=_end_with,
+        initargs=(os.getpid(),),
+    )
+    calls = (joblib.delayed(_call)(index, work, progress.watch(index)) for index, (_, work) in enumerate(tasks))
+    results = None
+    with _by_value({home for job in jobs for home in job.homes}), progress:
         try:
-            results = parallel(joblib.delayed(_call)(batch, index, task) for index, task in enumerate(tasks))
-            stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # a notebook paints stderr red
-            bar = tqdm(results, title, len(tasks), False, stream, unit="trial", smoothing=0, delay=0.5 * threads)
-            yield _raising(stack.enter_context(bar))
+            results = parallel(calls)
+            yield _raising(results, progress)
         except BaseException as error:
-            _cancelled.add(batch)
-            if "results" in locals():
+            progress.cancel()
+            if results:
                 results.throw(error)  # makes joblib abort at once
             raise
 

@@ -2,37 +2,25 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from rso.parameters import choice, parse, whole
 from rso.results.runs import Runs
 from rso.running.parallel import completed
-from rso.store import files as store
-from rso.store.files import Trial
+from rso.running.progress import Progress
+from rso.store import files
+from rso.store.job import Job, Watch
 from rso.store.paths import CACHE, ROOT
+from rso.store.trial import Learned, Record, Trial
 from rso.tabular import job as tabular
 
 log = logging.getLogger("rso")
 DEFAULT_TRIALS, MAX_TRIALS = 10, 1_000_000
-
-
-class Job(Protocol):
-    """One method on one problem. Tabular and deep agents share everything from here on."""
-
-    name: str
-    about: dict[str, Any]
-    key: str | None  #: the digest of all that determines a trial, or None if it can't be stored
-    homes: set[str]  #: the user's modules that it draws on
-    threads: bool  #: whether its trials release the GIL
-
-    def prepare(self) -> None: ...
-
-    def run(self, seed: int, trial: int, cancelled: Callable[[], bool]) -> tuple[dict[str, Any], np.ndarray]: ...
 
 
 def run(
@@ -49,48 +37,108 @@ def run(
     """Train and test each method on a problem, `trials` times.
 
     `problem` is a preset, an MDP, a Gymnasium id, or a function that makes an environment. `methods` are
-    names or operators, by default the paper's. `settings` replace those of the problem's protocol.
-    Each finished trial is stored in the folder `cache`, unless that is None, and is never computed again.
+    names or operators, by default the paper's. `agent` is "tabular", "ddqn" or "ddpg". Each finished trial is
+    stored in the folder `cache`, unless that is None, and is never computed again.
+
+    `settings` replace those of the problem. The tabular learner's are explained in docs/api.md:
+
+    - size: episodes, steps, checkpoints, test_episodes, max_steps
+    - learning: learning_rate, visit_decay, discount, initial_q
+    - exploring: exploration, epsilon, temperature, alpha, base_policy, test_policy
+    - the grid: bins, ranges
+    - quirks of the paper's scripts: first_update, last_reward, terminal_reward, bootstrap_terminal
+    - others: score, window, simulator, options
+
+    The deep agents' are explained in docs/deep.md:
+
+    - both: steps, evaluations, test_episodes, curve_episodes, best_episodes, keep, max_steps, options, discount,
+      batch_size, replay_size, hidden
+    - DDPG: sigma, draws, actor_rate, critic_rate, critic_l2, tau, cycle_steps, cycle_updates, initial_action
+    - DDQN: convolutions, optimiser, learning_rate, max_gradient_norm, clip_rewards, learning_starts, update_period,
+      target_period, epsilon, epsilon_steps, test_epsilon, alpha
     """
-    return checked(problem, methods, agent, trials, seed, n_jobs, cache, **settings)()
+    return checked(problem, methods, agent, trials, seed, n_jobs, cache, **settings).run()
+
+
+@dataclass
+class Experiment:
+    """A call of `run` whose arguments have been checked."""
+
+    problem: Any
+    methods: Any
+    learner: str
+    settings: dict[str, Any]
+    seed: int
+    n_jobs: int
+    folder: Path | None
+    wanted_trials: int | None
+
+    def __post_init__(self) -> None:
+        self.jobs = self.make_jobs(self.settings)
+        self.trials = self.wanted_trials or self.jobs[0].about.paper_size.get("trials", DEFAULT_TRIALS)
+
+    def make_jobs(self, settings: dict[str, Any]) -> Sequence[Job]:
+        if self.learner == "tabular":
+            return tabular.jobs(self.problem, self.methods, settings)
+        from rso.deep import require  # it sets up JAX's threads, which other users of JAX may not want
+
+        require("jax", "optax", "equinox")
+        from rso.deep import job as deep
+
+        return deep.jobs(self.learner, self.problem, self.methods, settings, self.folder)
+
+    def run(self) -> Runs:
+        # Methods take turns, so that the time left is right and a stopped run is balanced.
+        wanted = [(job, trial) for trial in range(self.trials) for job in self.jobs]
+        found = dict(zip(wanted, collect(wanted, self.seed, self.n_jobs, self.folder), strict=True))
+        for job in self.jobs:
+            if diverged := sum(found[job, trial].diverged for trial in range(self.trials)):
+                log.warning(
+                    f"{job.about.method}: {diverged} of {self.trials} trials diverged, "
+                    "and are scored as random play from then on"
+                )
+        return Runs([found[job, trial] for job in self.jobs for trial in range(self.trials)], self.retest)
+
+    def retest(self, trials: list[Trial], changes: dict[str, Any]) -> list[np.ndarray]:
+        jobs = {job.about.method: job for job in self.make_jobs(self.settings | changes)}
+        for job in jobs.values():
+            if job.about.bins != trials[0].about.bins:
+                raise ValueError("a learned table can't be tested on other bins")
+            job.prepare(train=False)
+        owners = [jobs[trial.about.method] for trial in trials]
+        # What a trial learned travels with it, since a worker may not see the store.
+        tasks = [
+            (job, partial(job.test, replace(trial, learned=dict(trial.learned))))
+            for job, trial in zip(owners, trials, strict=True)
+        ]
+        with completed(tasks, Progress("testing", owners), self.n_jobs) as results:
+            return [scores for _, scores in sorted(results)]
 
 
 def checked(
-    problem: Any, methods: Any, /, agent: str = "tabular", trials: Any = None, seed: int = 0, n_jobs: int = -1,
-    cache: str | Path | None = CACHE, **settings: Any,
-) -> Callable[[], Runs]:  # fmt: skip
-    """Check the arguments of `run`, and return the work that is left."""
-    agent, folder = choice("agent", agent, ("tabular", "ddqn", "ddpg")), cache_folder(cache)
-    seed, n_jobs = whole("seed", seed, low=0), whole("n_jobs", n_jobs, low=-1_000)
+    problem: Any,
+    methods: Any,
+    agent: str = "tabular",
+    trials: Any = None,
+    seed: Any = 0,
+    n_jobs: Any = -1,
+    cache: str | Path | None = CACHE,
+    **settings: Any,
+) -> Experiment:
+    """Check the arguments of `run`, and do no work."""
+    n_jobs = whole("n_jobs", n_jobs, low=-1_000)
     if n_jobs == 0:
         raise ValueError("n_jobs must be a number of cores, or -1 for all of them, not 0")
-    trials = None if parse(trials) is None else whole("trials", trials, high=MAX_TRIALS)
-
-    def make_jobs(**changes: Any) -> Sequence[Any]:
-        if agent == "tabular":
-            return tabular.jobs(problem, methods, settings | changes)
-        from rso import deep  # it sets up JAX's threads, which other users of JAX may not want
-
-        return deep.jobs(agent, problem, methods, settings, folder)
-
-    jobs = make_jobs()
-    count = trials or jobs[0].about.get("paper_size", {}).get("trials", DEFAULT_TRIALS)
-
-    def work() -> Runs:
-        try:
-            results = collect(jobs, count, seed, n_jobs, folder)
-        except KeyboardInterrupt:  # without pages of joblib's traceback
-            raise KeyboardInterrupt("stopped" + "; the finished trials are stored" * bool(folder)) from None
-        again = (lambda changes: retest(make_jobs(**changes), results, n_jobs)) if agent == "tabular" else None
-        runs = Runs(results, again)
-        for name, diverged in runs.scores.groupby("method", sort=False).diverged.sum().items():
-            if diverged:
-                log.warning(
-                    f"{name}: {diverged} of {count} trials diverged, and are scored as random play from then on"
-                )
-        return runs
-
-    return work
+    return Experiment(
+        problem=problem,
+        methods=methods,
+        learner=choice("agent", agent, ("tabular", "ddqn", "ddpg")),
+        settings=settings,
+        seed=whole("seed", seed, low=0),
+        n_jobs=n_jobs,
+        folder=cache_folder(cache),
+        wanted_trials=None if parse(trials) is None else whole("trials", trials, high=MAX_TRIALS),
+    )
 
 
 def cache_folder(cache: str | Path | None) -> Path | None:
@@ -99,49 +147,52 @@ def cache_folder(cache: str | Path | None) -> Path | None:
     return (ROOT / CACHE if cache == CACHE else Path(str(cache)).expanduser()).absolute()
 
 
-def compute(job: Job, seed: int, trial: int, cancelled: Callable[[], bool]) -> tuple[dict[str, Any], np.ndarray]:
+def compute(job: Job, seed: int, trial: int, watch: Watch) -> tuple[Record, Learned]:
     try:
-        return job.run(seed, trial, cancelled)
+        return job.run(seed, trial, watch)
     except Exception as error:
-        error.add_note(f"This was in trial {trial} of {job.name} on {job.about['title']}, with seed {seed}.")
+        error.add_note(f"This was in trial {trial} of {job.about.method} on {job.about.title}, with seed {seed}.")
         raise
 
 
-def collect(jobs: Sequence[Job], trials: int, seed: int, n_jobs: int, folder: Path | None) -> list[Trial]:
-    """Every trial of every job, in that order."""
-    found: dict[tuple[Job, int], Trial] = {}
+def collect(
+    wanted: Sequence[tuple[Job, int]],
+    seed: int,
+    n_jobs: int,
+    folder: Path | None,
+    each: Callable[[Job, Trial], Any] = lambda job, trial: None,
+) -> list[Trial]:
+    """The wanted trials, by job and number: stored, or computed in that order. `each` gets them as they come."""
+    found: dict[int, Trial] = {}
     missing = []
-    for trial in range(trials):  # methods take turns, so the time left is right and a stopped run is balanced
-        for job in jobs:
-            path = store.location(folder, job.about, job.key, seed, trial) if folder and job.key else None
-            if path and job.key and (stored := store.find(path, job.key, seed, trial)):
-                found[job, trial] = replace(stored, about=stored.about | job.about)  # labels aren't in the key
-            else:
-                missing.append((job, trial, path))
+    for place, (job, number) in enumerate(wanted):
+        about, path = replace(job.about, seed=seed, trial=number), None
+        if folder and about.key:
+            path = files.job_folder(folder, about, about.key) / files.file_name(seed, number)
+        if path and (stored := files.find(path, about)):
+            found[place] = stored
+            each(job, stored)
+        else:
+            missing.append((place, job, about, path))
+
     if missing:
+        jobs = [job for _, job, _, _ in missing]
         if folder:
-            store.check_writable(folder)
-        for job in dict.fromkeys(job for job, _, _ in missing):
-            job.prepare()
-        tasks = [partial(compute, job, seed, trial) for job, trial, _ in missing]
-        homes = set().union(*(job.homes for job in jobs))
-        with completed(tasks, jobs[0].about["title"], n_jobs, jobs[0].threads, homes) as results:
-            for index, (record, table) in results:
-                job, trial, path = missing[index]
-                result = Trial(job.about | {"key": job.key, "seed": seed, "trial": trial}, record, table)
-                found[job, trial] = store.write(path, result) if path else result
-    return [found[job, trial] for job in jobs for trial in range(trials)]
-
-
-def retest(jobs: Sequence[tabular.TabularJob], trials: list[Trial], n_jobs: int) -> list[np.ndarray]:
-    if list(jobs[0].about["bins"]) != list(trials[0].about["bins"]):
-        raise ValueError("a learned table can't be tested on other bins")
-    by_name = {job.name: job for job in jobs}
-    tasks = []
-    for trial in trials:
-        about, diverged = trial.about, trial.record["diverged_at"] >= 0
-        tasks.append(partial(by_name[about["method"]].test, about["seed"], about["trial"], trial.table, diverged))
-    for job in jobs:
-        job.prepare(("test",))
-    with completed(tasks, "testing", n_jobs, jobs[0].threads, set().union(*(job.homes for job in jobs))) as results:
-        return [scores for _, scores in sorted(results)]
+            files.check_writable(folder)
+        title = ", ".join(dict.fromkeys(job.about.title for job in jobs))
+        progress = Progress(title if len(title) < 40 else "training", jobs, any(job.steps for job in jobs))
+        tasks = [(job, partial(compute, job, seed, about.trial)) for _, job, about, _ in missing]
+        try:
+            for job in dict.fromkeys(jobs):
+                job.prepare()
+            with completed(tasks, progress, n_jobs) as results:
+                for index, (record, learned) in results:
+                    place, job, about, path = missing[index]
+                    found[place] = Trial(about, record, learned)
+                    if path:
+                        found[place] = files.write(path, found[place])
+                        job.tidy(seed, about.trial)
+                    each(job, found[place])
+        except KeyboardInterrupt:  # without pages of joblib's traceback
+            raise KeyboardInterrupt("stopped; the finished trials are stored" if folder else "stopped") from None
+    return [found[place] for place in range(len(wanted))]

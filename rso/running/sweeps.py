@@ -33,9 +33,15 @@ class Sweep:
         return frame.reset_index().set_index([self.setting, "method"])
 
     def plot(self, ax: "Axes | None" = None, phase: str | None = None) -> "Axes":
-        from rso import plots
+        from rso.results import drawing  # seaborn is slow to load
 
-        return plots.swept(self.runs, self.setting, ax, phase)
+        last = list(self.runs.values())[-1]
+        phase = last.phase(phase)
+        names = {phase: "score", f"{phase}_low": "low", f"{phase}_high": "high"}
+        frames = [runs.summary().rename(columns=names).assign(place=i) for i, runs in enumerate(self.runs.values())]
+        values = [str(getattr(value, "__name__", value)) for value in self.runs]
+        points = pd.concat(frames).reset_index()
+        return drawing.swept(points, self.setting, values, last.heading, last.score_label(phase), ax)
 
 
 def sweep(problem: Any, methods: Any, setting: str, values: Any, **arguments: Any) -> Sweep:
@@ -46,4 +52,4 @@ def sweep(problem: Any, methods: Any, setting: str, values: Any, **arguments: An
     if not values or any(values.count(value) > 1 or isinstance(value, dict) for value in values):
         raise ValueError(f"the values of {setting} must be different numbers, names or lists, not {values!r}")
     ready = {value: runner.checked(problem, methods, **arguments, **{setting: value}) for value in values}
-    return Sweep(setting, {value: compute() for value, compute in ready.items()})
+    return Sweep(setting, {value: experiment.run() for value, experiment in ready.items()})

@@ -8,9 +8,7 @@ Docstrings, comments and line numbers don't count. An installed library counts a
 import hashlib
 import importlib
 import logging
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dis import get_instructions, hasconst
@@ -21,9 +19,9 @@ from typing import Any
 import numpy as np
 from numba.extending import is_jitted
 
+from rso.jit.code import attribute_names, codes, global_names, is_library, is_ours, names_in
 from rso.jit.tricks import inline
 
-LIBRARIES = (*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib"), "<frozen")
 #: Built-ins and readers through which a user's function gets at values that no digest can follow.
 OPAQUE = {
     "eval",
@@ -51,43 +49,6 @@ def if_digestable(what: str) -> Iterator[None]:
         yield
     except (Undigestable, RecursionError) as reason:
         logging.getLogger("rso").warning(f"{what} is computed afresh and not stored: {reason}")
-
-
-def is_ours(module_name: str | None) -> bool:
-    return (module_name or "").partition(".")[0] == "rso"
-
-
-def is_library(value: Any) -> bool:
-    """Whether a module, class or function is installed code other than ours."""
-    if isinstance(value, FunctionType):
-        return value.__code__.co_filename.startswith(LIBRARIES) and not is_ours(value.__globals__.get("__name__"))
-    name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or "builtins"
-    if name == "__main__":  # a notebook's or a prompt's code, even if a library's script started it
-        return False
-    file = getattr(sys.modules.get(name), "__file__", None) or ""
-    return name in sys.builtin_module_names or (file.startswith(LIBRARIES) and not is_ours(name))
-
-
-def codes(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from codes(constant)
-
-
-@cache
-def names_in(code: CodeType, *operations: str) -> frozenset[str]:
-    """The names that the code and its nested functions use with the given operations."""
-    instructions = (instruction for part in codes(code) for instruction in get_instructions(part))
-    return frozenset(instruction.argval for instruction in instructions if instruction.opname in operations)
-
-
-def global_names(code: CodeType) -> frozenset[str]:
-    return names_in(code, "LOAD_GLOBAL", "LOAD_NAME")
-
-
-def attribute_names(code: CodeType) -> frozenset[str]:
-    return names_in(code, "LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM")
 
 
 @cache

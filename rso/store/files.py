@@ -6,13 +6,20 @@ import os
 import re
 import uuid
 import zipfile
-from dataclasses import dataclass
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
-FORMAT = 1
+from rso.store.trial import Description, Trial
+
+FORMAT = 2
+#: What zipfile and NumPy raise at the various kinds of damage to an archive.
+DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, NotImplementedError, RuntimeError, OSError)
+
 log = logging.getLogger("rso")
 
 
@@ -20,76 +27,114 @@ class Unreadable(ValueError):
     pass
 
 
-@dataclass
-class Trial:
-    about: dict[str, Any]
-    record: dict[str, Any]
-    #: The visited rows of the table, or the file that holds them: hundreds of tables needn't be in memory.
-    source: np.ndarray | Path
-
-    @property
-    def table(self) -> np.ndarray:
-        return member(self.source, "table")[0] if isinstance(self.source, Path) else self.source
-
-
 def slug(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9_+-]+", "_", text)[:60]
 
 
-def location(root: Path, about: dict[str, Any], key: str, seed: int, trial: int) -> Path:
-    return root / slug(about["problem"]) / f"{slug(about['method'])}-{key[:16]}" / f"seed{seed}-trial{trial}.npz"
+def file_name(seed: int, trial: int) -> str:
+    return f"seed{seed}-trial{trial}.npz"
 
 
-def member(path: Path, *names: str) -> list[np.ndarray]:
+def job_folder(root: Path, about: Description, key: str) -> Path:
+    return root / slug(about.problem) / f"{slug(about.method)}-{key[:16]}"
+
+
+def saved_path(root: Path, place: int, about: Description) -> Path:
+    """Where `Runs.save` puts a trial. Its method's place among the others keeps their order."""
+    return root / f"{place:03}-{slug(about.method)}" / file_name(about.seed, about.trial)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[np.lib.npyio.NpzFile]:
+    with path.open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file) as archive:
+                yield archive
+        except DAMAGE as error:
+            raise Unreadable(f"{path} is damaged or is not a stored trial: {error}") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` once it is whole."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
     try:
-        with zipfile.ZipFile(path) as archive:
-            return [np.lib.format.read_array(archive.open(f"{name}.npy")) for name in names]
-    except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
-        raise Unreadable(f"{path} is damaged or is not a stored trial: {error}") from None
+        with partial.open("wb") as file:
+            yield file
+        os.replace(partial, path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+class Members(Mapping[str, np.ndarray]):
+    """Some arrays of an archive, each read when it is asked for."""
+
+    def __init__(self, path: Path, names: list[str]) -> None:
+        self.path, self.names = path, names
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self.names:
+            raise KeyError(name)
+        with opened(self.path) as archive:
+            return archive[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+def from_format_1(about: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had no `learner`: a deep trial gave it as its `agent`."""
+    if about["agent"] in ("ddqn", "ddpg"):
+        return about | {"learner": about["agent"], "agent": "", "revision": 1}
+    return about | {"learner": "tabular"}
 
 
 def read(path: Path) -> Trial:
-    text, packed = member(path, "about", "record")
+    with opened(path) as archive:
+        text, packed = archive["about"], archive["record"]
+        learned = Members(path, [name for name in archive.files if name not in ("about", "record")])
     try:
-        about = json.loads(text.item())
-        later = about["format"] > FORMAT
+        fields = dict(json.loads(text.item()))
+        version = fields.pop("format")
+        about = None if version > FORMAT else Description(**(from_format_1(fields) if version == 1 else fields))
     except (ValueError, TypeError, KeyError):
         raise Unreadable(f"{path} is not a stored trial") from None
-    if later:
-        raise Unreadable(f"{path} has format {about['format']}, which needs a later release of rso")
-    return Trial(about, {name: packed[name][()] for name in packed.dtype.names or ()}, path)
+    if about is None:
+        raise Unreadable(f"{path} has format {version}, which needs a later release of rso")
+    return Trial(about, {name: packed[name][()] for name in packed.dtype.names or ()}, learned, path)
 
 
-def find(path: Path, key: str, seed: int, trial: int) -> Trial | None:
-    """The stored trial, or None if it has to be computed."""
+def find(path: Path, wanted: Description) -> Trial | None:
+    """The stored trial under the wanted labels, which aren't in the key; or None if it has to be computed."""
     try:
         found = read(path)
-        if (found.about["key"], found.about["seed"], found.about["trial"]) != (key, seed, trial):
+        if (found.about.key, found.about.seed, found.about.trial) != (wanted.key, wanted.seed, wanted.trial):
             raise Unreadable(f"{path} holds another trial")
     except (FileNotFoundError, NotADirectoryError):
         return None
     except Unreadable as reason:
         log.warning(f"{reason}; computing it again")
         return None
-    return found
+    return Trial(wanted, found.record, found.learned, path)
 
 
 def write(path: Path, trial: Trial) -> Trial:
     values = {name: np.asarray(value) for name, value in trial.record.items()}
     packed = np.array(tuple(values.values()), [(name, value.dtype, value.shape) for name, value in values.items()])
-    about = json.dumps(trial.about | {"format": FORMAT}, default=repr).encode()
-    partial = path.with_name(f".{uuid.uuid4().hex}.part")
+    about = np.array(json.dumps(vars(trial.about) | {"format": FORMAT}, default=repr).encode())
+    # Compressing would take longer than many a tabular trial.
+    save: Any = np.savez_compressed if trial.about.deep else np.savez
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            np.savez(file, about=np.array(about), record=packed, table=trial.table)
-        os.replace(partial, path)
+        with replacing(path) as file:
+            save(file, about=about, record=packed, **trial.learned)
     except OSError as error:
         raise OSError(error.errno, f"can't store a trial in {path.parent}: {error.strerror}") from None
-    finally:
-        if os.path.exists(partial):
-            partial.unlink()
-    return Trial(trial.about, trial.record, path)
+    return Trial(trial.about, trial.record, Members(path, list(trial.learned)), path)
 
 
 def check_writable(folder: Path) -> None:

@@ -10,7 +10,8 @@ from rso.agents import Q, Step
 from rso.envs.simulator import Simulator
 from rso.exploration import Choice, largest
 from rso.jit.tricks import Dice, as_tuple, inline
-from rso.tabular.grid import Axes, locator
+from rso.tabular.grid import locator
+from rso.tabular.plan import Plan
 
 #: The loop returns to Python after about this many steps, so that it can be interrupted.
 PAUSE = 200_000
@@ -31,28 +32,6 @@ class Switches(NamedTuple):
     bootstraps_terminal: bool = False
 
 
-class Plan(NamedTuple):
-    """The numbers of a phase. An array with a single element holds for every episode or state."""
-
-    episodes: int
-    steps: int  #: the phase ends at whichever comes first
-    checkpoint_steps: int
-    max_steps: int
-    axes: Axes
-    discount: float
-    visit_decay: float
-    #: What replaces the reward of a termination, and of a cut at the time limit. NaN stands for the real one.
-    terminal_reward: float
-    cut_reward: float
-    scores_last_reward: bool
-    rates: np.ndarray  #: by episode
-    temperatures: np.ndarray
-    epsilons: np.ndarray  #: by episode, to be multiplied by the next
-    state_epsilons: np.ndarray
-    alphas: np.ndarray  #: by state; negative for "the same as ε"
-    base: np.ndarray  #: π0, by state and action
-
-
 class Log(NamedTuple):
     returns: np.ndarray
     lengths: np.ndarray
@@ -69,8 +48,11 @@ def build(simulator: Simulator, explore: Callable[..., Choice], update: Callable
     """The loop for one environment, exploration rule and update rule."""
     reset, advance, ending, actions = simulator.reset, simulator.step, simulator.ending, simulator.actions
     locate = locator(simulator)
-    learns, plane, on_policy, by_state, counts_steps, reads_betas, saves_betas, *quirks = switches
-    rate_decays, first_is_reward, bootstraps_terminal = quirks
+    # As plain variables of the closure they are constants to the compiler, which drops what they switch off.
+    learns, plane, on_policy, by_state = switches.learns, switches.plane, switches.on_policy, switches.by_state
+    counts_steps, reads_betas, saves_betas = switches.counts_steps, switches.reads_betas, switches.saves_betas
+    rate_decays, first_is_reward = switches.rate_decays, switches.first_is_reward
+    bootstraps_terminal = switches.bootstraps_terminal
 
     @inline
     def act(table: np.ndarray, state: int, epsilon: float, temperature: float, plan: Plan, rng: Dice) -> Choice:
@@ -92,9 +74,17 @@ def build(simulator: Simulator, explore: Callable[..., Choice], update: Callable
                 best[state, action] = table[state, plane, action] == value
 
     def play(
-        model: Any, table: np.ndarray, plan: Plan, log: Log, betas: np.ndarray, episode: int, steps: int,
-        starts: Generator, noise: Generator, rng: Dice,
-    ) -> tuple[int, int, int, int]:  # fmt: skip
+        model: Any,
+        table: np.ndarray,
+        plan: Plan,
+        log: Log,
+        betas: np.ndarray,
+        episode: int,
+        steps: int,
+        starts: Generator,
+        noise: Generator,
+        rng: Dice,
+    ) -> tuple[int, int, int, int]:
         """Play whole episodes until the phase ends, the βs run low, a value overflows or it is time for a pause.
 
         Returns the episodes and steps done so far, the βs used, and the step that overflowed or −1.
@@ -106,11 +96,8 @@ def build(simulator: Simulator, explore: Callable[..., Choice], update: Callable
         while episode < plan.episodes and steps < pause and used <= spare and diverged < 0:
             world = reset(model, starts)
             state, total, begun, done = locate(world, plan.axes), 0.0, steps, False
-            rate, epsilon, temperature = (
-                at(plan.rates, episode),
-                at(plan.epsilons, episode),
-                at(plan.temperatures, episode),
-            )
+            rate, epsilon = at(plan.rates, episode), at(plan.epsilons, episode)
+            temperature = at(plan.temperatures, episode)
             upcoming = act(table, state, epsilon, temperature, plan, rng) if on_policy else (0, 0, False)
             while not done:
                 chosen, played, explored = upcoming if on_policy else act(table, state, epsilon, temperature, plan, rng)
@@ -130,11 +117,25 @@ def build(simulator: Simulator, explore: Callable[..., Choice], update: Callable
                     upcoming = act(table, next_state, epsilon, temperature, plan, rng)
 
                 if learns and diverged < 0:
+                    next_alpha, base, next_base = mixtures(plan, state, next_state, epsilon)
                     step = Step(
-                        state, chosen, played, explored, felt, discount, next_state, upcoming[1], steps,
-                        betas[used] if reads_betas else 0.0, rate, decay, first_is_reward,
-                        *mixtures(plan, state, next_state, epsilon),
-                    )  # fmt: skip
+                        state,  # numba takes at most 15 keywords
+                        chosen,
+                        played,
+                        explored,
+                        reward=felt,
+                        discount=discount,
+                        next_state=next_state,
+                        next_action=upcoming[1],
+                        update=steps,
+                        beta=betas[used] if reads_betas else 0.0,
+                        rate=rate,
+                        visit_decay=decay,
+                        first_is_reward=first_is_reward,
+                        next_alpha=next_alpha,
+                        base=base,
+                        next_base=next_base,
+                    )
                     finite, beta_mattered = update(table, step)
                     if reads_betas:
                         used += beta_mattered or not saves_betas

@@ -1,15 +1,37 @@
-"""From a protocol to the plans that the learner's loop reads."""
+"""The settings as the numbers and arrays that the compiled loop reads."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from rso.tabular.loop import Plan
-from rso.tabular.problems import Problem
-from rso.tabular.settings import CHECKS
+from rso.parameters import by_state
+from rso.tabular.grid import Axes, Grid
+from rso.tabular.settings import CHECKS, TabularSettings
 
 NEVER = 2**62
+
+
+class Plan(NamedTuple):
+    """The numbers of a phase. An array with a single element holds for every episode or state."""
+
+    episodes: int
+    steps: int  #: the phase ends at whichever comes first
+    checkpoint_steps: int
+    max_steps: int
+    axes: Axes
+    discount: float
+    visit_decay: float
+    #: What replaces the reward of a termination, and of a cut at the time limit. NaN stands for the real one.
+    terminal_reward: float
+    cut_reward: float
+    scores_last_reward: bool
+    rates: np.ndarray  #: by episode
+    temperatures: np.ndarray
+    epsilons: np.ndarray  #: by episode, to be multiplied by the next
+    state_epsilons: np.ndarray
+    alphas: np.ndarray  #: by state; negative for "the same as ε"
+    base: np.ndarray  #: π0, by state and action
 
 
 def by_episode(name: str, setting: float | Callable[[int], float], episodes: int) -> np.ndarray:
@@ -21,41 +43,34 @@ def by_episode(name: str, setting: float | Callable[[int], float], episodes: int
     return values
 
 
-def by_state(name: str, setting: Any, states: int, shape: tuple[int, ...] = ()) -> np.ndarray:
-    values = np.array(setting, float)
-    if values.shape not in (shape, (states, *shape)):
-        raise ValueError(f"{name} has shape {values.shape}, but must have {shape} or, by state, {(states, *shape)}")
-    return values.reshape(-1, *shape)
-
-
-def training_plan(problem: Problem) -> Plan:
-    protocol, states, actions = problem.protocol, problem.grid.states, problem.simulator.actions
-    episodes = protocol.steps or protocol.episodes  # an episode takes a step at least
-    schedule, local = (1.0, protocol.epsilon) if isinstance(protocol.epsilon, tuple) else (protocol.epsilon, 1.0)
-    if protocol.steps and protocol.steps % protocol.checkpoints:
-        raise ValueError(f"steps ({protocol.steps:,}) must be a multiple of checkpoints ({protocol.checkpoints:,})")
+def training_plan(settings: TabularSettings, grid: Grid, actions: int) -> Plan:
+    states = grid.states
+    episodes = settings.steps or settings.episodes  # an episode takes a step at least
+    schedule, local = (1.0, settings.epsilon) if isinstance(settings.epsilon, tuple) else (settings.epsilon, 1.0)
+    if settings.steps and settings.steps % settings.checkpoints:
+        raise ValueError(f"steps ({settings.steps:,}) must be a multiple of checkpoints ({settings.checkpoints:,})")
     local_settings = [
         by_state("epsilon", local, states),
-        by_state("alpha", -1 if protocol.alpha is None else protocol.alpha, states),
-        by_state("base_policy", protocol.base_policy or [1 / actions] * actions, states, (actions,)),
+        by_state("alpha", -1 if settings.alpha is None else settings.alpha, states),
+        by_state("base_policy", settings.base_policy or [1 / actions] * actions, states, (actions,)),
     ]
     rows = max(map(len, local_settings))
     state_epsilons, alphas, base = (values.repeat(rows // len(values), axis=0) for values in local_settings)
-    cut_reward = np.nan if protocol.last_reward is None else protocol.last_reward
-    assert protocol.max_steps
+    cut_reward = np.nan if settings.last_reward is None else settings.last_reward
+    assert settings.max_steps
     return Plan(
         episodes=episodes,
-        steps=protocol.steps or NEVER,
-        checkpoint_steps=protocol.steps // protocol.checkpoints if protocol.steps else NEVER,
-        max_steps=protocol.max_steps,
-        axes=problem.grid.axes,
-        discount=protocol.discount,
-        visit_decay=protocol.visit_decay,
-        terminal_reward=cut_reward if protocol.terminal_reward is None else protocol.terminal_reward,
+        steps=settings.steps or NEVER,
+        checkpoint_steps=settings.steps // settings.checkpoints if settings.steps else NEVER,
+        max_steps=settings.max_steps,
+        axes=grid.axes,
+        discount=settings.discount,
+        visit_decay=settings.visit_decay,
+        terminal_reward=cut_reward if settings.terminal_reward is None else settings.terminal_reward,
         cut_reward=cut_reward,
-        scores_last_reward=protocol.score == "penalised_return",
-        rates=by_episode("learning_rate", protocol.learning_rate, episodes),
-        temperatures=by_episode("temperature", protocol.temperature, episodes),
+        scores_last_reward=settings.score == "penalised_return",
+        rates=by_episode("learning_rate", settings.learning_rate, episodes),
+        temperatures=by_episode("temperature", settings.temperature, episodes),
         epsilons=by_episode("epsilon", schedule, episodes),
         state_epsilons=state_epsilons,
         alphas=alphas,
@@ -63,7 +78,7 @@ def training_plan(problem: Problem) -> Plan:
     )
 
 
-def testing_plan(problem: Problem, training: Plan) -> Plan:
+def testing_plan(settings: TabularSettings, training: Plan) -> Plan:
     """Any schedule stays at its last value."""
     last = {name: getattr(training, name)[-1:] for name in ("rates", "temperatures", "epsilons")}
-    return training._replace(episodes=problem.protocol.test_episodes, steps=NEVER, checkpoint_steps=NEVER, **last)
+    return training._replace(episodes=settings.test_episodes, steps=NEVER, checkpoint_steps=NEVER, **last)

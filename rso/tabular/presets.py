@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from rso.tabular.settings import Protocol
+from rso.tabular.settings import TabularSettings
 
 PAPER_TRIALS = 50
 
@@ -12,7 +12,7 @@ class Preset:
     title: str
     #: The Gymnasium environment that our simulator of the same name as the preset reproduces.
     original: str
-    protocol: Protocol
+    settings: TabularSettings
     #: Whether the protocol is our guess, because the paper and its sources don't give it.
     assumed: bool = False
 
@@ -21,7 +21,7 @@ def mountain_car_rate(episode: int) -> float:
     return max(0.003, 0.85 ** (episode // 100))
 
 
-_COMMON = Protocol(test_episodes=1_000, max_steps=200, bootstrap_terminal=True)
+_COMMON = TabularSettings(test_episodes=1_000, max_steps=200, bootstrap_terminal=True)
 
 #: The learners of the two public scripts that the paper ran.
 SOFTMAX_LEARNER = replace(

@@ -1,4 +1,4 @@
-"""From `rso.run`'s first argument and its settings to a simulator, a grid and a complete protocol."""
+"""From `rso.run`'s first argument and its settings to a simulator, a grid and a complete settings."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -9,14 +9,16 @@ from typing import Any
 import gymnasium as gym
 
 from rso import envs
-from rso.envs import finite, from_gymnasium
+from rso.envs import finite, from_gymnasium, instances
 from rso.envs.old_height import HeightScale
 from rso.envs.simulator import Simulator
 from rso.mdp import MDP
 from rso.parameters import several, spelling, unknown
+from rso.store.trial import Description
 from rso.tabular.grid import Grid
+from rso.tabular.plan import Plan, testing_plan, training_plan
 from rso.tabular.presets import PAPER_TRIALS, PRESETS, Preset
-from rso.tabular.settings import SCORES, Protocol
+from rso.tabular.settings import SCORES, TabularSettings
 
 #: For environments that declare no limit, where a poor policy would never end its episode.
 DEFAULT_MAX_STEPS = 1_000
@@ -33,12 +35,12 @@ TWINS = {
 
 @dataclass(frozen=True)
 class Problem:
-    name: str
     simulator: Simulator
-    protocol: Protocol
+    settings: TabularSettings
     grid: Grid
-    #: What results need to describe themselves, in JSON's types.
-    about: dict[str, Any]
+    training: Plan
+    testing: Plan
+    about: Description
 
 
 def original(name: str, options: Mapping[str, Any]) -> Callable[..., gym.Env[Any, Any]]:
@@ -46,77 +48,91 @@ def original(name: str, options: Mapping[str, Any]) -> Callable[..., gym.Env[Any
     name = gym.registry[name].kwargs["name"] if name.startswith("rso/") else name
     if name not in PRESETS and name not in gym.registry:
         raise ValueError(f"{name} is no preset or Gymnasium id: pass a function that makes its environment")
-    make, _ = from_gymnasium.factory(PRESETS[name].original if name in PRESETS else name)
+    make = instances.factory(gym.spec(PRESETS[name].original if name in PRESETS else name))
     return partial(HeightScale, make) if name == "lunar_lander" and "height_scale" in options else make
 
 
-def _preset_simulator(name: str, protocol: Protocol) -> Simulator:
+def _preset_simulator(name: str, settings: TabularSettings) -> Simulator:
     ours = envs.load(name)
-    if protocol.simulator == "compiled":
+    if settings.simulator == "compiled":
         return ours
-    theirs = from_gymnasium.simulator(original(name, protocol.options), **protocol.options)
+    theirs = from_gymnasium.simulator(original(name, settings.options), **settings.options)
     return replace(theirs, dimensions=ours.dimensions, ending=ours.ending, endings=ours.endings)
 
 
-def _registered_simulator(name: str, protocol: Protocol) -> tuple[Simulator, int | None]:
+def _registered_simulator(name: str, settings: TabularSettings) -> tuple[Simulator, int | None]:
     try:
-        make, limit = from_gymnasium.factory(name)
+        spec = instances.find_spec(name)
+        name, make, limit = spec.id, instances.factory(spec), spec.max_episode_steps
     except gym.error.DependencyNotInstalled:
         raise
     except gym.error.Error as error:
         raise ValueError(f"{unknown('problem', name, PRESETS)}, or a Gymnasium id. Gymnasium says: {error}") from None
-    if protocol.simulator == "compiled" and name.startswith("rso/"):
+    if settings.simulator == "compiled" and name.startswith("rso/"):
         return envs.load(gym.spec(name).kwargs["name"]), limit
-    if protocol.simulator == "compiled" and name in TWINS and not protocol.options:
+    if settings.simulator == "compiled" and name in TWINS and not settings.options:
         return envs.load(TWINS[name]), limit
-    return from_gymnasium.simulator(make, **protocol.options), limit
+    return from_gymnasium.simulator(make, **settings.options), limit
 
 
-def _against_paper(preset: Preset, protocol: Protocol) -> dict[str, Any]:
+def _against_paper(about: Description, preset: Preset, settings: TabularSettings) -> Description:
     sizes = ("episodes", "test_episodes")
-    names = [item.name for item in fields(Protocol) if item.name not in sizes]
-    return {
-        "title": preset.title,
-        "paper_size": {"trials": PAPER_TRIALS} | {size: getattr(preset.protocol, size) for size in sizes},
-        "assumed": preset.assumed,
-        "changed": [name for name in names if getattr(protocol, name) != getattr(preset.protocol, name)],
-    }
+    names = [item.name for item in fields(TabularSettings) if item.name not in sizes]
+    return replace(
+        about,
+        title=preset.title,
+        paper_size={"trials": PAPER_TRIALS} | {size: getattr(preset.settings, size) for size in sizes},
+        assumed=preset.assumed,
+        changed=[name for name in names if getattr(settings, name) != getattr(preset.settings, name)],
+    )
 
 
-def resolve(problem: Any, settings: dict[str, Any]) -> Problem:
+def resolve(problem: Any, changes: dict[str, Any]) -> Problem:
     preset = PRESETS.get(spelling(problem)) if isinstance(problem, str) else None
-    defaults = Protocol(discount=problem.discount) if isinstance(problem, MDP) else Protocol()
-    protocol = (preset.protocol if preset else defaults).changed(**settings)
+    defaults = TabularSettings(discount=problem.discount) if isinstance(problem, MDP) else TabularSettings()
+    settings = (preset.settings if preset else defaults).changed(**changes)
     limit = None
     if preset:
         name = spelling(problem)
-        simulator = _preset_simulator(name, protocol)
+        simulator = _preset_simulator(name, settings)
     elif isinstance(problem, str):
         name = problem.strip()
-        simulator, limit = _registered_simulator(name, protocol)
+        simulator, limit = _registered_simulator(name, settings)
     elif isinstance(problem, MDP):
-        compiled = protocol.simulator == "compiled" and problem.actions <= MAX_COMPILED_ACTIONS
+        compiled = settings.simulator == "compiled" and problem.actions <= MAX_COMPILED_ACTIONS
         name, simulator = problem.name, replace(finite.simulator(problem), compiled=compiled)
-        if protocol.bins:  # neighbouring states share a row of the table
+        if settings.bins:  # neighbouring states share a row of the table
             simulator = replace(simulator, observe=finite.as_number)
-            protocol = replace(protocol, bins=several(protocol.bins))
+            settings = replace(settings, bins=several(settings.bins))
     elif callable(problem):
         name = getattr(problem, "__name__", "environment")
-        simulator = from_gymnasium.simulator(problem, **protocol.options)
+        simulator = from_gymnasium.simulator(problem, **settings.options)
         limit = simulator.limit
     else:
         raise TypeError(f"the problem must be a preset, an MDP, or a Gymnasium id or factory, not {problem!r}")
 
-    about = {"problem": name, "title": name} | (_against_paper(preset, protocol) if preset else {})
-    if protocol.options and simulator.compiled:
+    if settings.options and simulator.compiled:
         known = inspect.signature(simulator.create).parameters
-        if strange := protocol.options.keys() - known.keys():
+        if strange := settings.options.keys() - known.keys():
             raise ValueError(f"{name} has no option {min(strange)!r}; its options are: {', '.join(known) or 'none'}")
-    if simulator.observe is None and (isinstance(protocol.bins, tuple) or protocol.ranges):
+    if simulator.observe is None and (isinstance(settings.bins, tuple) or settings.ranges):
         raise ValueError(f"{name} has numbered states, so bins and ranges don't apply to it")
-    grid = Grid.over(simulator.dimensions, protocol.bins, protocol.ranges)
-    protocol = replace(protocol, max_steps=protocol.max_steps or limit or DEFAULT_MAX_STEPS)
-    unit, lower_is_better = SCORES[protocol.score]
-    about |= {"unit": unit, "lower_is_better": lower_is_better, "endings": simulator.endings}
-    about |= {"settings": protocol.described(), "bins": grid.bins, "ranges": grid.ranges, "actions": simulator.actions}
-    return Problem(name, simulator, protocol, grid, about)
+    grid = Grid.over(simulator.dimensions, settings.bins, settings.ranges)
+    settings = replace(settings, max_steps=settings.max_steps or limit or DEFAULT_MAX_STEPS)
+    unit, lower_is_better = SCORES[settings.score]
+    about = Description(
+        problem=name,
+        title=name,
+        learner="tabular",
+        settings=settings.described(),
+        unit=unit,
+        lower_is_better=lower_is_better,
+        actions=simulator.actions,
+        bins=list(grid.bins),
+        ranges=[list(pair) for pair in grid.ranges],
+        endings=list(simulator.endings),
+    )
+    if preset:
+        about = _against_paper(about, preset, settings)
+    training = training_plan(settings, grid, simulator.actions)
+    return Problem(simulator, settings, grid, training, testing_plan(settings, training), about)

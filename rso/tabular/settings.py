@@ -8,7 +8,21 @@ from typing import Any
 import numpy as np
 
 from rso.exploration import RULES, TEST_POLICIES
-from rso.parameters import choice, flag, keywords, number, parse, unknown, whole
+from rso.parameters import (
+    Check,
+    changed,
+    choice,
+    flag,
+    keywords,
+    number,
+    one_or_many,
+    optional,
+    parse,
+    policy,
+    positive,
+    probability,
+    whole,
+)
 
 #: A number, or a function of the episode's number, which counts from 0.
 Schedule = float | Callable[[int], float]
@@ -23,7 +37,7 @@ SCORES = {
 
 
 @dataclass(frozen=True)
-class Protocol:
+class TabularSettings:
     """Everything about a trial but its method and seed. The defaults are a textbook's; docs/api.md explains each."""
 
     episodes: int = 1_000
@@ -57,14 +71,14 @@ class Protocol:
     simulator: str = "compiled"
     options: Mapping[str, Any] = field(default_factory=dict)
 
-    def changed(self, **settings: Any) -> "Protocol":
+    def changed(self, **settings: Any) -> "TabularSettings":
         """A copy with some settings replaced, each checked and read as people type it."""
-        clean = checked(CHECKS, settings)
-        if clean.get("steps") and "episodes" in clean:
+        new = changed(self, CHECKS, settings)
+        if "episodes" not in settings:
+            return new
+        if "steps" in settings and new.steps:
             raise ValueError("give the length of training as episodes or as steps, not both")
-        if "episodes" in clean:
-            clean["steps"] = None
-        return replace(self, **clean)
+        return replace(new, steps=None)
 
     def described(self) -> dict[str, Any]:
         """The settings in JSON's types, with each schedule by its name."""
@@ -72,38 +86,8 @@ class Protocol:
         return {name: getattr(value, "__name__", value) for name, value in values.items()}
 
 
-Check = Callable[[str, Any], Any]
-
-
-def checked(checks: dict[str, Check], settings: dict[str, Any]) -> dict[str, Any]:
-    """Each setting read as people type it, and checked. An α that is given alone is ε too."""
-    for name in settings:
-        if name not in checks:
-            raise unknown("parameter", name, checks)
-    clean = {name: checks[name](name, value) for name, value in settings.items()}
-    return clean if clean.get("alpha") is None else {"epsilon": clean["alpha"]} | clean
-
-
-def optional(check: Check) -> Check:
-    return lambda name, value: None if parse(value) is None else check(name, value)
-
-
-def one_or_many(check: Check) -> Check:
-    def each(name: str, value: Any) -> Any:
-        parsed = parse(value)
-        return tuple(check(name, item) for item in parsed) if isinstance(parsed, tuple) else check(name, value)
-
-    return each
-
-
 def scheduled(check: Check) -> Check:
     return lambda name, value: value if callable(value) else check(name, value)
-
-
-def positive(name: str, value: Any) -> float:
-    if number(name, value) <= 0:
-        raise ValueError(f"{name} must be above 0, not {value}")
-    return number(name, value)
 
 
 def intervals(name: str, value: Any) -> tuple[Any, ...]:
@@ -115,17 +99,6 @@ def intervals(name: str, value: Any) -> tuple[Any, ...]:
         raise ValueError(f"each of {name} must have its low end first and below its high end, not {value!r}")
     return clean
 
-
-def policy(name: str, value: Any) -> tuple[Any, ...]:
-    rows = one_or_many(one_or_many(probability))(name, value)
-    if len({np.shape(row) for row in np.atleast_1d(np.array(rows, dtype=object))}) != 1:
-        raise ValueError(f"every row of {name} must have one probability for each action")
-    if np.ndim(rows) == 0 or not np.allclose(np.sum(rows, axis=-1), 1):
-        raise ValueError(f"{name} must give each action a probability, and a state's must sum to 1")
-    return rows
-
-
-probability = partial(number, low=0, high=1)
 
 CHECKS: dict[str, Check] = {
     "episodes": partial(whole, high=10**7),

@@ -1,106 +1,98 @@
 """One tabular trial: its random streams, the training and test phases, and what is kept of them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rso.agents import VISITS, Q
 from rso.betas import Betas
-from rso.envs.simulator import Simulator
 from rso.jit.tricks import dice
-from rso.tabular.loop import Log, Plan
+from rso.store.job import Watch
+from rso.store.trial import Learned, Record, compact, mean, seeds, stream
+from rso.tabular.loop import Log
+from rso.tabular.phases import Phase
+from rso.tabular.plan import Plan
+from rso.tabular.problems import Problem
 
 #: A trial's streams: a phase has one for start states, which every method then shares, one for the
 #: environment's noise and one for exploration.
 TRAINING, BETA, TESTING = (0, 1, 2), 3, (4, 5, 6)
 MAX_WINDOW = 1_000
 
-#: The learner's loop for "train", for "test" and for "random", which plays out a trial that has diverged.
-Loops = Callable[[str], Callable[..., Any]]
+
+class Phases(NamedTuple):
+    train: Phase
+    test: Phase
+    random: Phase  #: plays out a trial that has diverged
 
 
-def stream(seed: int, trial: int, purpose: int) -> np.random.Generator:
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(trial, purpose)))
+class Played(NamedTuple):
+    log: Log
+    steps: int
+    diverged_at: int  #: the step that overflowed, or −1
 
 
-def compact(scores: np.ndarray) -> np.ndarray:
-    """Whole numbers in the smallest type that holds them, and others in single precision."""
-    for kind in (np.uint8, np.int16):
-        if np.array_equal(small := scores.astype(kind), scores):
-            return small
-    return scores.astype(np.float32)
+class Training:
+    """A trial under way, with its own table and its own instance of the environment."""
 
+    def __init__(self, problem: Problem, phases: Phases, seed: int, trial: int, watch: Watch) -> None:
+        self.problem, self.phases, self.seed, self.trial, self.watch = problem, phases, seed, trial, watch
+        self.settings, self.plane = problem.settings, phases.train.agent.plane
+        self.model = problem.simulator.create(**self.settings.options)
+        self.table = np.zeros((problem.grid.states, max(self.plane, VISITS) + 1, problem.simulator.actions))
+        if self.settings.initial_q:
+            self.table[:, [Q, self.plane]] = self.settings.initial_q
 
-def mean(values: np.ndarray) -> float:
-    return float(values.mean()) if len(values) else np.nan
+    def streams(self, starts: int, noise: int, exploration: int) -> tuple[Any, ...]:
+        explorer = dice(seeds(self.seed, self.trial, exploration), self.phases.train.compiled)
+        return stream(self.seed, self.trial, starts), stream(self.seed, self.trial, noise), explorer
 
+    def new_log(self, plan: Plan) -> Log:
+        checkpoints = plan.steps // plan.checkpoint_steps if plan.steps == self.settings.steps else 0
+        return Log(
+            returns=np.empty(plan.episodes),
+            lengths=np.empty(plan.episodes, int),
+            endings=np.empty(plan.episodes, np.uint8),
+            greedy=np.zeros((checkpoints, len(self.table), self.problem.simulator.actions), bool),
+        )
 
-@dataclass(frozen=True)
-class Recipe:
-    """All that determines a trial, apart from the loop and the seed."""
+    def compile(self, phase: Phase) -> None:
+        """Call the loop for no episodes."""
+        plan = self.problem.testing._replace(episodes=0)
+        phase.play(self.model, self.table, plan, self.new_log(plan), np.empty(0), 0, 0, *self.streams(*TESTING))
 
-    simulator: Simulator
-    options: dict[str, Any]
-    training: Plan
-    testing: Plan
-    betas: Betas | None
-    states: int
-    plane: int
-    initial_q: float
-    scores_steps: bool
-    window: int | None
-    compiled: bool  #: whether the loop is
-
-    @property
-    def by_steps(self) -> bool:
-        return self.training.steps == self.training.episodes
-
-    def new_table(self) -> np.ndarray:
-        table = np.zeros((self.states, max(self.plane, VISITS) + 1, self.simulator.actions))
-        if self.initial_q:
-            table[:, [Q, self.plane]] = self.initial_q
-        return table
-
-    def streams(self, seed: int, trial: int, starts: int, noise: int, exploration: int) -> tuple[Any, ...]:
-        explorer = dice(np.random.SeedSequence(seed, spawn_key=(trial, exploration)), self.compiled)
-        return stream(seed, trial, starts), stream(seed, trial, noise), explorer
-
-    def phase(
-        self, loops: Loops, kind: str, model: Any, table: np.ndarray, seed: int, trial: int
-    ) -> tuple[Log, int, int]:
-        """Play a phase to its end. Returns its log, its steps, and the step at which it diverged or −1."""
-        learns = kind == "train"
-        plan, source = (self.training, self.betas) if learns else (self.testing, None)
-        rngs = self.streams(seed, trial, *(TRAINING if learns else TESTING)) if plan.episodes else ()
-        beta_rng = stream(seed, trial, BETA) if source else None
-        checkpoints = plan.steps // plan.checkpoint_steps if learns and self.by_steps else 0
-        greedy = np.zeros((checkpoints, self.states, self.simulator.actions), bool)
-        log = Log(np.empty(plan.episodes), np.empty(plan.episodes, int), np.empty(plan.episodes, np.uint8), greedy)
+    def play(self, phase: Phase, plan: Plan, purposes: tuple[int, ...], source: Betas | None = None) -> Played:
+        """Play a phase to its end. The loop comes back here now and then, for more β and to see if it must stop."""
+        log, table = self.new_log(plan), self.table
+        rngs = self.streams(*purposes) if plan.episodes else ()
+        beta_rng = stream(self.seed, self.trial, BETA) if source else None
         betas, drawn, episode, steps, diverged_at = np.empty(0), 0, 0, 0, -1
         while episode < plan.episodes and steps < plan.steps:
+            self.watch.check()
             while source and beta_rng and len(betas) < plan.max_steps:
                 block = source.block(drawn, beta_rng)
                 betas, drawn = np.concatenate([betas, block]), drawn + len(block)
-            episode, steps, used, diverged = loops(kind)(model, table, plan, log, betas, episode, steps, *rngs)
+            episode, steps, used, diverged = phase.play(self.model, table, plan, log, betas, episode, steps, *rngs)
             betas = betas[used:]
             if diverged >= 0:
-                diverged_at, kind, table = diverged, "random", np.zeros_like(table)
-        return Log(log.returns[:episode], log.lengths[:episode], log.endings[:episode], greedy), steps, diverged_at
+                diverged_at, phase, table = diverged, self.phases.random, np.zeros_like(table)
+        played = Log(log.returns[:episode], log.lengths[:episode], log.endings[:episode], log.greedy)
+        return Played(played, steps, diverged_at)
+
+    def test(self, visited: np.ndarray, diverged: bool) -> Played:
+        """A table that has diverged gives no policy: all its actions tie, so it plays at random."""
+        self.table[visited["state"], Q] = 0 if diverged else visited["q"]
+        played = self.play(self.phases.random if diverged else self.phases.test, self.problem.testing, TESTING)
+        self.problem.simulator.close(self.model)
+        return played
 
     def scores(self, log: Log) -> np.ndarray:
-        return log.lengths if self.scores_steps else log.returns
+        return log.lengths if self.settings.score.startswith("steps") else log.returns
 
-    def test(
-        self, loops: Loops, model: Any, table: np.ndarray, visited: np.ndarray, diverged: bool, seed: int, trial: int
-    ) -> tuple[Log, int, int]:
-        """The test phase. A table that has diverged gives no policy: all its actions tie, so it plays at random."""
-        table[visited["state"], Q] = 0 if diverged else visited["q"]
-        return self.phase(loops, "random" if diverged else "test", model, table, seed, trial)
-
-    def visited(self, table: np.ndarray) -> np.ndarray:
-        states = np.flatnonzero(table[:, VISITS] @ np.ones(self.simulator.actions))
+    def visited(self) -> np.ndarray:
+        table = self.table
+        states = np.flatnonzero(table[:, VISITS] @ np.ones(table.shape[2]))
         planes = {"q": self.plane, "visits": VISITS} | ({"expected_q": Q} if self.plane != Q else {})
         rows = np.empty(len(states), [("state", int), *((name, float, table.shape[2:]) for name in planes)])
         rows["state"] = states
@@ -108,12 +100,12 @@ class Recipe:
             rows[name] = table[states, plane]
         return rows
 
-    def history(self, log: Log) -> dict[str, np.ndarray]:
+    def history(self, log: Log) -> Record:
         """Training by episode or, where it is counted in steps, by the periods between checkpoints."""
-        if not self.by_steps:
+        if not self.settings.steps:
             return {"scores": compact(self.scores(log)), "endings": log.endings}
-        periods, kinds = len(log.greedy), len(self.simulator.endings)
-        period = (np.cumsum(log.lengths) - 1) // self.training.checkpoint_steps
+        periods, kinds = len(log.greedy), len(self.problem.simulator.endings)
+        period = (np.cumsum(log.lengths) - 1) // self.problem.training.checkpoint_steps
         endings = np.bincount(period * kinds + log.endings, minlength=periods * kinds).reshape(periods, kinds)
         return {
             "period_scores": np.bincount(period, self.scores(log), periods) / endings.sum(axis=1),
@@ -121,23 +113,21 @@ class Recipe:
             "greedy": np.packbits(log.greedy),
         }
 
-    def run(self, loops: Loops, seed: int, trial: int) -> tuple[dict[str, Any], np.ndarray]:
+    def run(self, betas: Betas | None) -> tuple[Record, Learned]:
         """The trial's record and the visited rows of its table, as docs/results.md describes them."""
-        model, table = self.simulator.create(**self.options), self.new_table()
         with np.errstate(all="ignore"):
-            log, steps, diverged_at = self.phase(loops, "train", model, table, seed, trial)
-            visited = self.visited(table)
-            test_log, test_steps, _ = self.test(loops, model, table, visited, diverged_at >= 0, seed, trial)
-            self.simulator.close(model)
-            episodes = len(log.lengths)
-            window = min(self.window or min(MAX_WINDOW, -(-episodes // 3)), episodes)
+            training = self.play(self.phases.train, self.problem.training, TRAINING, betas)
+            visited = self.visited()
+            test = self.test(visited, training.diverged_at >= 0)
+            episodes = len(training.log.lengths)
+            window = min(self.settings.window or min(MAX_WINDOW, math.ceil(episodes / 3)), episodes)
             record = {
-                "train": mean(self.scores(log)[-window:]),
-                "test": mean(self.scores(test_log)),
-                "steps": steps + test_steps,
+                "train": mean(self.scores(training.log)[-window:]),
+                "test": mean(self.scores(test.log)),
+                "steps": training.steps + test.steps,
                 "window": window,
-                "diverged_at": diverged_at,
-                "test_scores": compact(self.scores(test_log)),
-                "test_endings": test_log.endings,
+                "diverged_at": training.diverged_at,
+                "test_scores": compact(self.scores(test.log)),
+                "test_endings": test.log.endings,
             }
-            return record | self.history(log), visited
+            return record | self.history(training.log), {"table": visited}
