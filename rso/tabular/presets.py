@@ -16,6 +16,14 @@ class Preset:
     #: Whether the protocol is our guess, because the paper and its sources don't give it.
     assumed: bool = False
 
+    @property
+    def paper_size(self) -> dict[str, int]:
+        return {
+            "trials": PAPER_TRIALS,
+            "episodes": self.settings.episodes,
+            "test_episodes": self.settings.test_episodes,
+        }
+
 
 def mountain_car_rate(episode: int) -> float:
     return max(0.003, 0.85 ** (episode // 100))
@@ -65,8 +73,9 @@ PRESETS = {
         PERTURBED_LEARNER.changed(
             episodes=12_000,
             bins=4,
-            ranges=((-2.4, 2.4), (-2.4, 2.4), (-2, 2), (-2, 2), (-1, 1), (-3.5, 3.5), None, None),
-            last_reward=-200,
+            ranges=((-2.4, 2.4), (-2, 2), (-1, 1), (-3.5, 3.5), (-3.5, 3.5), (-3.5, 3.5), None, None),
+            terminal_reward=-200,  # the script's cut at 200 steps comes before Gym's own limit, so it pays nothing
+            options={"height_scale": 10},  # Gym's, until August 2018
         ),
         assumed=True,
     ),
