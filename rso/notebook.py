@@ -38,7 +38,8 @@ def state(*claims: pd.DataFrame) -> None:
     shown = table.set_index("claim").filter(["verdict", "ours", "repaired"]).rename(columns={"ours": "evidence"})
     if "repaired" in shown:
         shown = shown.rename(columns={"verdict": "as stated", "repaired": "as repaired"})
-    display(HTML(shown.to_html()), metadata={"claims": table.to_dict("records")})
+    html = formats.as_html(shown, "The claims and their verdicts")
+    display(HTML(html), metadata={"claims": table.to_dict("records")})
 
 
 def named(method: str) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import scipy.stats
 
-from rso.results import stats
+from rso.results import formats, stats
 
 REPRODUCED, CONTRADICTED, INCONCLUSIVE = "reproduced", "contradicted", "inconclusive"
 MATCHED, NOT_MATCHED = "matched", "not matched"
@@ -27,10 +27,14 @@ def _frame(rows: Mapping[str, tuple[str, ...]], columns: Sequence[str] = ("ours"
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="claim"), list(columns), dtype=str)
 
 
-def _interval(mean: float, low: float, high: float, count: int, sign: str = "") -> str:
-    digits = 3 if max(abs(mean), high - low) < 1 else 1 if abs(mean) < 1_000 else 0
-    ends = "" if np.isnan(low) else f" ({low:{sign},.{digits}f} to {high:{sign},.{digits}f})"
-    return f"{mean:{sign},.{digits}f}{ends}, n = {count:,}".replace("-", "−")
+def _interval(mean: float, low: float, high: float, count: int, signed: bool = False) -> str:
+    if max(abs(mean), high - low) < 1:
+        digits = 3
+    elif abs(mean) < 1_000:
+        digits = 1
+    else:
+        digits = 0
+    return f"{formats.interval(mean, low, high, digits, signed)}, n = {count:,}"
 
 
 def _judge_gain(low: float, high: float, rival_score: float) -> str:
@@ -60,7 +64,7 @@ def comparisons(claims: Mapping[str, Any], sign: int = 1, denied: Collection[str
         rank, support = worst_first.index(_judge_gain(low, high, np.mean(rival))), mean
         if name in denied:
             rank, support = 2 - rank, -mean
-        text = f"gain {_interval(mean, low, high, len(rival), '+')}"
+        text = f"gain {_interval(mean, low, high, len(rival), signed=True)}"
         found[name].append((rank, support, f"{text}, {part}" if part else text))
     weakest = {name: min(options) for name, options in found.items()}
     return _frame({name: (text, worst_first[rank]) for name, (rank, _, text) in weakest.items()})
@@ -93,7 +97,7 @@ def agreement(
     values, half_widths = np.array(list(published.values()), float).T
     means, counts = np.array([cell.mean() for cell in scores]), np.array([len(cell) for cell in scores])
     variances = np.array([cell.var(ddof=1) if len(cell) > 1 else np.nan for cell in scores])
-    printed_errors = half_widths / scipy.stats.norm.ppf((1 + stats.LEVEL) / 2)
+    printed_errors = half_widths / scipy.stats.norm.isf(stats.SIGNIFICANCE / 2)
     noises = variances / counts + np.fmax(variances / (published_trials or counts), printed_errors**2)
     noise = noise_limit = np.sqrt(noises.mean())
     if noise > 0:  # a sum of unequal squared normals is nearly a chi-square (Satterthwaite)
@@ -121,7 +125,7 @@ def score_table(
     limit = np.maximum(found.noise_limit, NEGLIGIBLE * size)  # NaN for a single trial, which settles nothing
     if found.distance > limit:
         verdict = CONTRADICTED
-    elif found.distance <= limit and found.correlation_p < 1 - stats.LEVEL:
+    elif found.distance <= limit and found.correlation_p < stats.SIGNIFICANCE:
         verdict = REPRODUCED
     else:
         verdict = INCONCLUSIVE
@@ -129,7 +133,7 @@ def score_table(
     if not np.isnan(found.noise):
         details[0] += f", where noise alone gives {found.noise:,.1f}"
     if not np.isnan(found.correlation):
-        details.append(f"correlation {found.correlation:.2f}".replace("-", "−"))
+        details.append(f"correlation {formats.decimal(found.correlation, 2)}")
     details.append(f"{sum(found.close.values())} of {len(published)} scores within {TOLERANCE:.0%}")
     return _frame({name: ("; ".join(details), verdict)})
 
@@ -212,12 +216,3 @@ def numbers(claims: Mapping[str, tuple[Any, float, float]]) -> pd.DataFrame:
         published = f"{value:,g} ± {error:,.{1 if error % 1 else 0}f}".replace("-", "−")
         rows[name] = published, _interval(value + mean, value + low, value + high, len(ours)), verdict
     return _frame(rows, ("published", "ours", "verdict"))
-
-
-def among_protocols(claims: pd.DataFrame, candidates: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """A protocol that was chosen for its match can't confirm one. `candidates` has the claims under all of them."""
-    counts = pd.concat([frame.verdict == REPRODUCED for frame in candidates], axis=1).sum(axis=1)[claims.index]
-    shares = counts.map(lambda count: f"holds under {count} of {len(candidates)} protocols")
-    confirms = claims.verdict == REPRODUCED
-    ours = claims.ours + "; assumed protocol" + ("; " + shares).where(~confirms, "")
-    return claims.assign(ours=ours, verdict=claims.verdict.where(~confirms, shares))

@@ -10,6 +10,7 @@ import scipy.stats
 import rso
 from rso import notebook, verdicts
 from rso.export import Output
+from rso.results.budget import Budget
 from rso.tabular.presets import PRESETS
 from rso.verdicts import CONTRADICTED, INCONCLUSIVE, NOT_TESTED, REPRODUCED, Theorem
 from support import fresh, lu_comparisons, trial_counts
@@ -192,7 +193,9 @@ def test_many_of_the_rsos_means_those_that_the_text_names():
     ],
 )
 def test_only_a_known_protocol_can_contradict_the_first_paper(problem, verdict):
-    runs = SimpleNamespace(reduced=False, about={"problem": problem, "assumed": PRESETS[problem].assumed})
+    runs = SimpleNamespace(
+        size=Budget(50, 1, "episodes", assumed=PRESETS[problem].assumed), about=SimpleNamespace(problem=problem)
+    )
     own = lu_comparisons.by_problem(lu_comparisons.COMPARISONS)[problem]
     found = lu_comparisons.judge(own, made_up_scores(consistent=-9), sign=1)
     assert set(lu_comparisons.qualified(found, runs).verdict) == {verdict}

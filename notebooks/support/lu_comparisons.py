@@ -107,10 +107,10 @@ def gains(comparisons: Sequence[Comparison], scores: pd.DataFrame, sign: int) ->
 
 def qualified(claims: pd.DataFrame, runs: Runs, agreeing: Sequence[pd.DataFrame] | None = None) -> pd.DataFrame:
     """Verdicts on one problem, in the words that its run's size and our assumptions allow."""
-    claims = verdicts.at_budget(claims, runs.reduced)
-    if runs.about["assumed"]:
+    claims = verdicts.at_budget(claims, runs.size.reduced)
+    if runs.size.assumed:
         return verdicts.assumed(claims, agreeing)
-    if runs.about["problem"] == "cart_pole":  # the paper gives neither, and the script that it ran has no test
+    if runs.about.problem == "cart_pole":  # the paper gives neither, and the script that it ran has no test
         return verdicts.assumed(claims, what="number of episodes and way of testing")
     return claims
 

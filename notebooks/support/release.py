@@ -12,7 +12,7 @@ from typing import Any
 import nbformat
 
 from rso.store.paths import RESULTS
-from support import report
+from support import recorded, report
 from support.execute import KINDS, NOTEBOOKS, PREAMBLE, tags
 
 README = Path("README.md")
@@ -110,9 +110,7 @@ def publish(build: Path, names: list[str]) -> None:
         raise ValueError(f"{files} changed after the run began. Nothing was published: run `make publish` again")
 
     copy_files(build, notebooks, executed)
-    for own in (build / "runs").glob("[!.]*"):
-        shutil.rmtree(RESULTS / "runs" / own.name, ignore_errors=True)
-        shutil.copytree(own, RESULTS / "runs" / own.name)
+    recorded.record(build / "runs")
     record = RESULTS / "provenance.json"
     provenance = {name: notebook.metadata.provenance for name, notebook in notebooks.items()}
     record.write_text(json.dumps(provenance, indent=1, sort_keys=True) + "\n")

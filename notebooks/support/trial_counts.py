@@ -22,7 +22,7 @@ def wanted(spread: float, rival_score: float, comparisons: int) -> float:
     smallest_gain = verdicts.NEGLIGIBLE * abs(rival_score)
     if math.isnan(spread) or smallest_gain == 0:
         return math.inf
-    errors = scipy.stats.norm.isf((1 - stats.LEVEL) / 2 / comparisons) + scipy.stats.norm.ppf(POWER)
+    errors = scipy.stats.norm.isf(stats.SIGNIFICANCE / 2 / comparisons) + scipy.stats.norm.ppf(POWER)
     return math.ceil((errors * spread / smallest_gain) ** 2)
 
 
