@@ -35,7 +35,7 @@ OUTPUT := $(BUILD)/custom
 ALWAYS := always
 endif
 
-.PHONY: all extras report quick test check bench lab publish clean help always atari-train mujoco-train $(NOTEBOOKS) $(STUDIES) $(ITEMS)
+.PHONY: all extras report quick test check bench lab publish publish-runs record clean help always atari-train mujoco-train $(NOTEBOOKS) $(STUDIES) $(ITEMS)
 .DELETE_ON_ERROR:
 
 all: $(NOTEBOOKS) ## every figure and table at the papers' size, and the report, into build/
@@ -67,10 +67,10 @@ $(ITEMS): $(ENVIRONMENT)
 	@$(EXECUTE) $@ $(OUTPUT)
 
 # The summaries read runs, which are the recorded ones until the user trains their own.
-$(OUTPUT)/notebooks/atari.ipynb $(OUTPUT)/notebooks/mujoco.ipynb: $(wildcard data/results/runs/*/*.json build/runs build/runs/*/*.json)
+$(OUTPUT)/notebooks/atari.ipynb $(OUTPUT)/notebooks/mujoco.ipynb: $(wildcard data/results/runs/*/* build/runs build/runs/*/*)
 
-atari-train: $(DEEP) ## train DDQN on Atari and MinAtar at the recorded budget; the summary then shows these runs
-mujoco-train: $(DEEP) ## the same for DDPG on MuJoCo
+atari-train: $(DEEP) ## train DDQN on Atari and MinAtar at the recorded budget
+mujoco-train: $(DEEP) ## train the runs of DDPG on MuJoCo that are missing at the paper's size
 atari-train mujoco-train:
 	@$(EXECUTE) $(@:-train=) $(OUTPUT) --train
 
@@ -93,8 +93,14 @@ PUBLISHED = $(NOTEBOOKS) $(foreach name,$(STUDIES),$(if $(wildcard $(BUILD)/note
 ifeq ($(OUTPUT),$(BUILD))
 publish: $(PUBLISHED) ## copy a full run, and any study that has run, into notebooks/ and data/results/
 	$(PYTHON) -m support.release $(BUILD) $(NOTEBOOKS) $(STUDIES)
+publish-runs: atari mujoco ## record the deep runs in build/runs, and publish their summaries; nothing else is rerun
+	$(PYTHON) -m support.release $(BUILD) $(NOTEBOOKS) $(STUDIES)
+# Runs are recorded first, so that the published summaries describe the recorded ones.
+$(BUILD)/notebooks/atari.ipynb $(BUILD)/notebooks/mujoco.ipynb: $(if $(filter publish%,$(MAKECMDGOALS)),record)
+record: $(ENVIRONMENT)
+	@$(PYTHON) -m support.recorded $(BUILD)/runs
 else
-publish:
+publish publish-runs:
 	$(error only a full run is published: leave out PARAMS)
 endif
 

@@ -46,9 +46,17 @@ def layer_norm_then_relu(name):
 def half_cheetah(name):
     policy = {"net_arch": [64, 64], "activation_fn": layer_norm_then_relu(name)}
     return library(name).DDPG(
-        "MlpPolicy", "HalfCheetah-v5", batch_size=64, tau=0.01, train_freq=100, gradient_steps=50, learning_starts=100,
-        action_noise=NormalActionNoise(np.zeros(6), np.full(6, 0.2)), policy_kwargs=policy, seed=0,
-    )  # fmt: skip
+        "MlpPolicy",
+        "HalfCheetah-v5",
+        batch_size=64,
+        tau=0.01,
+        train_freq=100,
+        gradient_steps=50,
+        learning_starts=100,
+        action_noise=NormalActionNoise(np.zeros(6), np.full(6, 0.2)),
+        policy_kwargs=policy,
+        seed=0,
+    )
 
 
 class TorchConvolution(BaseFeaturesExtractor):

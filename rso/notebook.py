@@ -93,5 +93,5 @@ def score_table(experiments: Sequence[Runs], phase: str) -> tuple[pd.DataFrame, 
     caption = (
         f"Mean {phase} score with its 95% interval over trials; the arrow points to better. P1 marks the methods "
         f"that the paper's text calls best, and P2 those that it puts next. {data.diverged.sum()} trials diverged. "
-    ) + " ".join(f"{runs.about['title']}: {runs.budget}." for runs in experiments)
+    ) + " ".join(f"{runs.heading}." for runs in experiments)
     return pd.DataFrame(columns).rename(index=label), caption, data.set_index("problem").reset_index()

@@ -17,7 +17,7 @@ def assert_same(first, second):
     assert len(first.trials) == len(second.trials)
     for one, other in zip(first.trials, second.trials, strict=True):
         np.testing.assert_equal(one.record, other.record)
-        np.testing.assert_array_equal(one.table, other.table)
+        np.testing.assert_equal(dict(one.learned), dict(other.learned))
 
 
 def start(script, cache, files):

@@ -14,7 +14,7 @@ pytest.importorskip("jax")
 from deep_helpers import BRIEF, CASES, TINY, job_for, jobs, same
 
 import rso
-from rso.deep import checkpoint, training, world
+from rso.deep import checkpoint, world
 from rso.store.job import Cancelled, Watch
 
 

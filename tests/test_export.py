@@ -26,5 +26,11 @@ def test_a_users_label_stays_text(tmp_path):
     assert text.isascii()
 
 
+def test_showing_runs_leaves_pandas_alone_and_a_label_text():
+    html = rso.run("mountain_car", rso.RSO(1, LABEL), trials=2, episodes=6, test_episodes=1)._repr_html_()
+    assert "&lt;c&gt;" in html and "mathjax_ignore" in html
+    assert pd.get_option("display.html.use_mathjax")
+
+
 def test_negative_numbers_stay_numbers_in_csv():
     assert export.csv(pd.DataFrame({"name": ["-x"], "score": [-1.5]})) == "name,score\n'-x,-1.5\n"

@@ -68,7 +68,7 @@ def test_a_ctrl_c_inside_a_callback_of_the_compiler_is_not_dropped():
 def test_damaged_and_misplaced_files_are_computed_again(tmp_path, caplog):
     first = rso.run("cart_pole", "bellman", trials=6, cache=tmp_path, **SMALL)
     clean = rso.run("cart_pole", "bellman", trials=6, cache=None, **SMALL)
-    files = [trial.source for trial in first.trials]
+    files = [trial.path for trial in first.trials]
     files[0].write_bytes(files[0].read_bytes()[:-200])
     files[1].write_bytes(files[3].read_bytes())
     np.savez(files[2], other=[1])
@@ -81,9 +81,9 @@ def test_damaged_and_misplaced_files_are_computed_again(tmp_path, caplog):
 
 def test_a_flipped_bit_in_a_table_is_never_read_as_a_number(tmp_path):
     runs = rso.run("cart_pole", "bellman", trials=1, cache=tmp_path, **SMALL)
-    data = bytearray(runs.trials[0].source.read_bytes())
+    data = bytearray(runs.trials[0].path.read_bytes())
     data[-1_000] ^= 1
-    runs.trials[0].source.write_bytes(data)
+    runs.trials[0].path.write_bytes(data)
     with pytest.raises(ValueError, match=r"seed0-trial0.npz is damaged"):
         runs.q("bellman")
 

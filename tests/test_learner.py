@@ -160,16 +160,20 @@ def test_exploration_frequencies(rule, row, expected):
     np.testing.assert_allclose(np.bincount(played, minlength=3) / len(played), expected, atol=0.008)
 
 
-@pytest.mark.parametrize("name", ["FrozenLake-v1", "Blackjack-v1", "CliffWalking-v1"])
-def test_other_gymnasium_environments_run(name):
-    runs = rso.run(name, "constant_1", trials=1, episodes=30, test_episodes=2)
-    assert runs.q("constant_1", table="visits").sum() >= 30
-    assert np.isfinite(runs.scores.test[0])
+@pytest.mark.parametrize(
+    ("name", "settings", "at_least"),
+    [
+        # Random play scores about 0.01, −0.39 and −1,000; the best policies 1, −0.04 and −13.
+        ("FrozenLake-v1", {"episodes": 300, "initial_q": 1, "options": {"is_slippery": False}}, 1),
+        ("Blackjack-v1", {"episodes": 5_000, "test_episodes": 2_000}, -0.25),
+        ("CliffWalking-v1", {"episodes": 300, "max_steps": 100, "test_episodes": 5}, -17),
+    ],
+)
+def test_other_gymnasium_environments_are_learned(name, settings, at_least):
+    def score(learning_rate):
+        return rso.run(name, "bellman", trials=1, learning_rate=learning_rate, **settings).scores.test[0]
 
-
-def test_q_learning_solves_frozen_lake():
-    runs = rso.run("FrozenLake-v1", "bellman", trials=1, episodes=1_500, options={"is_slippery": False})
-    assert runs.scores.test[0] == 1
+    assert score(0.1 if name == "Blackjack-v1" else 0.9) >= at_least > score(0)
 
 
 def test_methods_share_start_states_whatever_their_episodes():
@@ -221,7 +225,7 @@ def test_the_compiled_loop_around_gymnasium_equals_the_interpreted_one(problem, 
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("rso.tabular.job.WORTH_COMPILING", 0)
-        assert tabular.jobs(problem, "bellman", {})[0].recipe.compiled
+        assert tabular.jobs(problem, "bellman", {})[0].phases.train.compiled
         compiled = rso.run(problem, "uniform_0_2", **settings)
     assert_same(compiled, rso.run(problem, "uniform_0_2", simulator="gymnasium", **settings))
 

@@ -7,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import nbformat
 import pandas as pd
@@ -100,7 +99,7 @@ def test_typed_parameters_mean_the_same_through_make_papermill_and_yaml(typed, t
     for parameters in arrived:
         runs = rso.run("cart_pole", trials=2, **parameters)
         assert_same(runs, clean)
-        assert not isinstance(runs.trials[0].source, Path)  # nothing was stored
+        assert runs.trials[0].path is None  # nothing was stored
 
 
 def test_a_finished_notebook_is_up_to_date_unless_parameters_are_given(tmp_path):

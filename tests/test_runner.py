@@ -28,8 +28,8 @@ def test_only_missing_trials_are_computed(computed):
 
 def test_a_stored_trial_opens_with_numpy_alone_and_with_load(tmp_path):
     runs = rso.run("cart_pole", METHODS, trials=2, **SMALL)
-    with np.load(runs.trials[0].source) as file:
-        assert json.loads(file["about"].item())["format"] == 1
+    with np.load(runs.trials[0].path) as file:
+        assert json.loads(file["about"].item())["format"] == 2
         assert file["record"]["test_scores"].mean() == runs.scores.test[0]
     runs.save(tmp_path / "kept")
     assert_same(runs, rso.load(tmp_path / "kept"))

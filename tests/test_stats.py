@@ -29,12 +29,12 @@ def test_identical_scores_are_no_difference():
 
 def test_probability_of_improvement_counts_ties_as_half():
     assert stats.probability_of_improvement([1, 3], [1, 2]) == 2.5 / 4
-    assert stats.probability_of_improvement([1, 3], [1, 2], lower_is_better=True) == 1.5 / 4
+    assert stats.probability_of_improvement([1, 3], [1, 2], sign=-1) == 1.5 / 4
 
 
 def test_differences_are_paired_by_trial():
     scores = pd.DataFrame({"method": list("aaabbb"), "trial": [0, 1, 2, 2, 1, 0], "test": [0, 10, 20, 21, 11, 1]})
-    row = stats.summarise(scores.assign(train=0, diverged=False), "test", False).loc["b"]
+    row = stats.summarise(scores.assign(train=0, diverged=False), "test", 1).loc["b"]
     assert (row.difference_low, row.difference_high) == (1, 1)
 
 

@@ -86,10 +86,16 @@ def execute(target: str, folder: Path, cache: str, quick: bool, train: bool, sha
     logging.getLogger("papermill").setLevel(logging.ERROR)  # it would repeat what the cells write
     print(f"{target}: running", flush=True)
     executed = papermill.execute_notebook(
-        notebook, None, parameters, kernel_name="python3", progress_bar=False,
-        stdout_file=sys.stderr, stderr_file=sys.stderr,
-        shutdown_kernel="immediate", extra_arguments=["--log-level=ERROR"],
-    )  # fmt: skip
+        notebook,
+        None,
+        parameters,
+        kernel_name="python3",
+        progress_bar=False,
+        stdout_file=sys.stderr,
+        stderr_file=sys.stderr,
+        shutdown_kernel="immediate",
+        extra_arguments=["--log-level=ERROR"],
+    )
     executed.cells = [cell for cell in executed.cells if CLUSTER not in tags(cell)]
     for cell in executed.cells:  # progress bars
         if "outputs" in cell:

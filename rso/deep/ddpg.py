@@ -106,7 +106,7 @@ def normalised(states: jax.Array, scale: jax.Array) -> jax.Array:
 
 def policy_vector(actor: Network, scale: jax.Array) -> jax.Array:
     """The observations' means and spreads; then each layer's bias, its weights by input, and its LayerNorm."""
-    parts = [scale]
+    parts: list[Any] = [scale]
     for layer, norm in zip(actor.layers, (*actor.norms, None), strict=True):
         parts += [layer.bias, layer.weight.T]
         if norm:

@@ -4,6 +4,8 @@ import numpy as np
 
 from rso.store.trial import Record, compact, mean
 
+#: Recorded runs of one revision belong together. It goes up with any change to a run's numbers.
+REVISION = 2
 #: The paper's training score is the mean of the last so many episodes, which its code notes every so many steps.
 WINDOW, LOG_PERIOD = 100, 2_000
 

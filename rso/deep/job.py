@@ -12,6 +12,7 @@ import numpy as np
 from rso.deep import ddqn, tasks, training
 from rso.deep.checkpoint import Checkpoints
 from rso.deep.ddpg import DDPG
+from rso.deep.history import REVISION
 from rso.deep.settings import PAPER_OPTIONS, PAPER_SIZES, SIZES, Settings, adjusted, defaults_for
 from rso.deep.tasks import Task
 from rso.deep.testing import Test, at_random
@@ -124,7 +125,7 @@ def describe(learner: str, task: Task, settings: Settings) -> Description:
         settings=values,
         paper_size=PAPER_SIZES.get(task.name, {}),
         changed=[name for name in values if name not in SIZES and values[name] != usual[name]],
-        revision=training.REVISION,
+        revision=REVISION,
     )
 
 
@@ -159,8 +160,8 @@ def jobs(learner: str, problem: Any, methods: Any, changes: dict[str, Any], fold
             ddqn.check_network(settings, env, task.stack)
             for method in chosen:
                 ddqn.check_target(method.name, method.operator.target)
-        about = describe(learner, task, settings)
-        return [DeepJob(about, task, settings, method, env, folder) for method in chosen]
+    about = describe(learner, task, settings)
+    return [DeepJob(about, task, settings, method, env, folder) for method in chosen]
 
 
 def for_stored(about: Description, make: Make | None, changes: dict[str, Any]) -> DeepJob:

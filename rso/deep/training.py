@@ -16,8 +16,6 @@ from rso.envs.instances import Env, global_generators
 from rso.store.job import Watch
 from rso.store.trial import Learned, Record, mean, stream
 
-#: Recorded runs of one revision belong together. It goes up with any change to a run's numbers.
-REVISION = 2
 #: Steps between two looks at the clock and at whether the trial is still wanted.
 PAUSE = 100
 #: Stands for play at random, which is all that is left of a network that has diverged.

@@ -101,7 +101,7 @@ def _checked_reset(env: Env, seed: int | None) -> Any:
 
 
 def _checked_step(env: Env, action: Any) -> tuple[Any, ...]:
-    result = env.step(action)
+    result: Any = env.step(action)
     if not isinstance(result, tuple) or len(result) != 5:
         raise ValueError(
             "the environment's step must return (observation, reward, terminated, truncated, info). "
