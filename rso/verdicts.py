@@ -27,14 +27,14 @@ def _frame(rows: Mapping[str, tuple[str, ...]], columns: Sequence[str] = ("ours"
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name="claim"), list(columns), dtype=str)
 
 
-def _interval(mean: float, low: float, high: float, count: int, signed: bool = False) -> str:
+def _gain(mean: float, low: float, high: float, count: int) -> str:
     if max(abs(mean), high - low) < 1:
         digits = 3
     elif abs(mean) < 1_000:
         digits = 1
     else:
         digits = 0
-    return f"{formats.interval(mean, low, high, digits, signed)}, n = {count:,}"
+    return f"gain {formats.interval(mean, low, high, digits, signed=True)}, n = {count:,}"
 
 
 def _judge_gain(low: float, high: float, rival_score: float) -> str:
@@ -64,7 +64,7 @@ def comparisons(claims: Mapping[str, Any], sign: int = 1, denied: Collection[str
         rank, support = worst_first.index(_judge_gain(low, high, np.mean(rival))), mean
         if name in denied:
             rank, support = 2 - rank, -mean
-        text = f"gain {_interval(mean, low, high, len(rival), signed=True)}"
+        text = _gain(mean, low, high, len(rival))
         found[name].append((rank, support, f"{text}, {part}" if part else text))
     weakest = {name: min(options) for name, options in found.items()}
     return _frame({name: (text, worst_first[rank]) for name, (rank, _, text) in weakest.items()})
@@ -203,16 +203,3 @@ def assumed(
         holding = sum(frame.verdict[claims.index].isin([REPRODUCED, MATCHED]).astype(int) for frame in agreeing)
         ours += [f"; seen under {count} of the {len(agreeing)} that we tried" for count in np.asarray(holding)]
     return claims.assign(ours=ours, verdict=claims.verdict.replace({REPRODUCED: MATCHED, CONTRADICTED: NOT_MATCHED}))
-
-
-def numbers(claims: Mapping[str, tuple[Any, float, float]]) -> pd.DataFrame:
-    """Published numbers. A claim holds our scores by trial, the number, and the half-width of its own interval."""
-    misses = stats.paired_differences({name: np.asarray(ours) - value for name, (ours, value, _) in claims.items()})
-    rows = {}
-    for (name, (ours, value, error)), (mean, low, high, _) in zip(claims.items(), misses.to_numpy(), strict=True):
-        band = max(TOLERANCE * abs(value), error)
-        inside, outside = -band <= low and high <= band, low > band or high < -band
-        verdict = REPRODUCED if inside else CONTRADICTED if outside else INCONCLUSIVE
-        published = f"{value:,g} ± {error:,.{1 if error % 1 else 0}f}".replace("-", "−")
-        rows[name] = published, _interval(value + mean, value + low, value + high, len(ours)), verdict
-    return _frame(rows, ("published", "ours", "verdict"))
