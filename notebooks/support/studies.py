@@ -1,6 +1,6 @@
 """What the studies beyond the papers share: their sizes, and comparisons over the four problems."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rso import plots
-from rso.notebook import with_interval
 from rso.parameters import choice, parse, several, whole
 from rso.results import stats
+from rso.results.budget import Budget
+from rso.results.formats import with_interval
 from rso.results.runs import Runs
-from rso.tabular.presets import PAPER_TRIALS, PRESETS
+from rso.tabular.presets import PRESETS, Preset
 
 #: The paper's size where that is cheap.
 SIZES = {
@@ -22,12 +23,13 @@ SIZES = {
     "acrobot": {"trials": 10, "episodes": 30_000},
     "lunar_lander": {"trials": 30, "episodes": 4_000},
 }
+MARKS = {1: " ▲", -1: " ▼", 0: ""}
 
 
-def sizes(problems: Any, table: Mapping[str, dict[str, int]] = SIZES, **given: Any) -> dict[str, dict[str, Any]]:
+def sizes(problems: Any, **given: Any) -> dict[str, dict[str, Any]]:
     """The trials and episodes of each problem. A notebook's parameter of None leaves a problem its own."""
     changes = {name: whole(name, value) for name, value in given.items() if parse(value) is not None}
-    return {name: table[name] | changes for name in (choice("problem", item, table) for item in several(problems))}
+    return {name: SIZES[name] | changes for name in (choice("problem", item, SIZES) for item in several(problems))}
 
 
 def title(problem: str) -> str:
@@ -35,41 +37,72 @@ def title(problem: str) -> str:
 
 
 def budget(sizes: Mapping[str, dict[str, Any]]) -> str:
-    def described(problem: str, trials: int, episodes: int, test_episodes: int, **_: Any) -> str:
-        preset = PRESETS[problem]
-        reduced = (
-            trials < PAPER_TRIALS
-            or episodes < preset.protocol.episodes
-            or test_episodes < preset.protocol.test_episodes
-        )
-        notes = ", REDUCED BUDGET" * reduced + ", assumed protocol" * preset.assumed
-        return f"{preset.title} {trials:,} trials × {episodes:,} episodes{notes}"
+    """Each problem's size, and each way in which it isn't the paper's."""
 
-    return "; ".join(described(problem, **size) for problem, size in sizes.items())
+    def described(preset: Preset, size: dict[str, Any]) -> str:
+        return f"{preset.title} ({Budget.of(size['trials'], size, preset.paper_size, preset.assumed)})"
+
+    return ", ".join(described(PRESETS[problem], size) for problem, size in sizes.items())
+
+
+def full_size(experiments: Mapping[str, Runs]) -> list[str]:
+    """The problems on which a claim is judged: those that ran at the paper's size or, if there are none, all."""
+    return [problem for problem, runs in experiments.items() if not runs.size.reduced] or list(experiments)
 
 
 def tested(runs: Runs) -> dict[str, np.ndarray]:
     """Each method's test scores by trial, with the sign that makes more better."""
-    sign = -1 if runs.about["lower_is_better"] else 1
-    return {str(name): sign * group.to_numpy() for name, group in runs.scores.groupby("method", sort=False).test}
+    by_method = runs.scores.groupby("method", sort=False).test
+    return {str(name): runs.about.sign * scores.to_numpy() for name, scores in by_method}
+
+
+def marked(table: pd.DataFrame) -> pd.DataFrame:
+    """A table of `stats.paired_differences`, with three more columns.
+
+    `clear` is 1 for a clear gain, −1 for a clear loss, or 0. `shown` is the gain with its interval, and `text` has a
+    mark for `clear` as well.
+    """
+    clear = np.sign(table.difference).where(table.p < stats.SIGNIFICANCE, 0).astype(int)
+    if table.empty:
+        return table.assign(clear=clear, shown="", text="")
+    shown = with_interval(table, "difference")
+    return table.assign(clear=clear, shown=shown, text=shown + clear.map(MARKS))
 
 
 def gains(differences: dict[Any, Any]) -> pd.DataFrame:
-    """`stats.paired_differences`, with `clear`: 1 for a clear gain, −1 for a clear loss, or 0; and as `text`."""
-    table = stats.paired_differences(differences)
-    clear = np.sign(table.difference).where(table.p < 0.05, 0).astype(int)
-    return table.assign(clear=clear, text=with_interval(table, "difference") + clear.map({1: " ▲", -1: " ▼", 0: ""}))
+    """Each set of trial-by-trial differences as a row of `marked`, corrected together."""
+    return marked(stats.paired_differences(differences))
 
 
 def side_by_side(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame({title(problem): table.text for problem, table in tables.items()})
 
 
-def four_panels(items: Mapping[str, Any], draw: Callable[[Any, Axes], Any], heading: str) -> Figure:
-    """A panel for each problem, drawn by `draw(item, ax)`."""
-    rows = -(-len(items) // 2)
-    figure, axes = plots.panels(rows, min(2, len(items)), (6.6 * min(2, len(items)), 0.4 + 3.7 * rows), squeeze=False)
-    for item, ax in zip(items.values(), axes.flat, strict=False):
-        draw(item, ax)
+def listed(problems: Iterable[str]) -> str:
+    """The problems' titles, for the middle of a sentence."""
+    *first, last = [title(problem) for problem in problems] or ["no problem"]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def where(tables: Mapping[str, pd.DataFrame], clear: int = 1) -> str:
+    """The problems whose table of `gains` has a clear gain, or a clear loss for −1."""
+    return listed(problem for problem, table in tables.items() if (table.clear == clear).any())
+
+
+def tally(table: pd.DataFrame) -> str:
+    """How the comparisons in a table of `gains` came out."""
+    better, worse = (table.clear > 0).sum(), (table.clear < 0).sum()
+    return f"clearly better in {better} and clearly worse in {worse} of {len(table)} comparisons"
+
+
+def four_panels(problems: Iterable[str], draw: Callable[[str, Axes], Any], heading: str) -> Figure:
+    """A panel for each problem, drawn by `draw(problem, ax)`."""
+    names = list(problems)
+    rows, columns = -(-len(names) // 2), min(2, len(names))
+    figure, axes = plots.panels(rows, columns, (6.6 * columns, 0.4 + 3.7 * rows), squeeze=False)
+    for problem, ax in zip(names, axes.flat, strict=False):
+        draw(problem, ax)
+    for ax in axes.flat[len(names) :]:
+        ax.remove()
     figure.suptitle(heading)
     return figure
