@@ -67,7 +67,7 @@ def test_the_measure_is_0_for_the_paper_and_worked_by_hand_for_a_learner_that_ne
 @pytest.mark.parametrize("problem", CANDIDATES)
 def test_no_two_candidates_share_a_training(problem):
     trainings = [
-        PRESETS[problem].protocol.changed(**settings | {"test_policy": "greedy"})
+        PRESETS[problem].settings.changed(**settings | {"test_policy": "greedy"})
         for settings in CANDIDATES[problem].values()
     ]
     assert all(trainings.count(training) == 1 for training in trainings)
