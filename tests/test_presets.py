@@ -57,7 +57,8 @@ def test_the_lander_is_penalised_for_a_crash_but_not_for_being_cut_short():
 
 def test_the_lander_presets_height_scale_reaches_box2d_in_a_retest_and_an_animation(monkeypatch):
     pytest.importorskip("Box2D")
-    runs = rso.run("lunar_lander", "bellman", trials=1, episodes=20, test_episodes=3, max_steps=45, n_jobs=1)
+    sizes = {"trials": 1, "episodes": 20, "test_episodes": 3, "max_steps": 45}
+    runs = rso.run("lunar_lander", "bellman", bins=1, n_jobs=1, **sizes)  # one bin leaves no ties to break at random
     assert runs.retest(simulator="gymnasium").test[0] == pytest.approx(runs.scores.test[0], abs=0.01)
     assert runs.retest(simulator="gymnasium", options={}).test[0] != pytest.approx(runs.scores.test[0], abs=1)
 
