@@ -32,6 +32,15 @@ def sizes(problems: Any, **given: Any) -> dict[str, dict[str, Any]]:
     return {name: SIZES[name] | changes for name in (choice("problem", item, SIZES) for item in several(problems))}
 
 
+def calls(sizes: Mapping[str, dict[str, Any]], **common: Any) -> dict[str, dict[str, Any]]:
+    """The arguments of `rso.run` for each problem. Every test is greedy: no gap can act on it by exploration."""
+    found = {problem: size | common for problem, size in sizes.items()}
+    for problem, call in found.items():
+        if PRESETS[problem].settings.test_policy == "exploring":
+            call["test_policy"] = "greedy"
+    return found
+
+
 def title(problem: str) -> str:
     return PRESETS[problem].title
 

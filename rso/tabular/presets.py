@@ -63,7 +63,7 @@ PRESETS = {
         "Acrobot",
         "Acrobot-v1",
         PERTURBED_LEARNER.changed(
-            episodes=100_000, bins=(8, 8, 10, 10, 10, 10), test_policy="exploring", score="steps_to_goal"
+            episodes=100_000, bins=(10, 10, 10, 10, 8, 8), test_policy="exploring", score="steps_to_goal"
         ),
         assumed=True,
     ),
