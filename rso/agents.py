@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rso.exploration import Row, largest
-from rso.jit.tricks import as_tuple, inline, select
+from rso.jit.tricks import as_tuple, inline, read_only, select
 from rso.operators import Target, Transition, backup, transition
 
 Q, VISITS, SECOND_Q = 0, 1, 2
@@ -65,8 +65,8 @@ def entry(
 ) -> Transition:
     """What an operator sees of one entry. `values` are V(x) and V(x′), and `outcome` is the reward and the discount."""
     return transition(
-        row=table[step.state, plane],
-        next_row=table[step.next_state, plane],
+        row=read_only(table[step.state, plane]),
+        next_row=read_only(table[step.next_state, plane]),
         action=action,
         reward=outcome[0],
         discount=outcome[1],

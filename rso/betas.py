@@ -1,14 +1,19 @@
 """Sequences of β. They are drawn in blocks outside the compiled loop, so any distribution or schedule works."""
 
+import copyreg
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 #: Fixed, because what some SciPy samplers return depends on how many values are asked for.
 BLOCK = 16_384
+
+# Unpickling calls `Normal.__new__` without arguments, which gives the standard normal: a worker would draw from that.
+copyreg.pickle(stats.Normal, lambda normal: (object.__new__, (stats.Normal,), vars(normal)))
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,8 @@ class Betas:
     mean: float
     #: Whether all β_k are independent and alike, so that a draw that has no effect can be saved for later.
     identical: bool = False
+    #: The user's own functions among its sources.
+    function: Any = None
 
     def block(self, first: int, rng: np.random.Generator, size: int = BLOCK) -> np.ndarray:
         values = np.asarray(self.draw(np.arange(first, first + size), rng), dtype=float)
@@ -33,7 +40,12 @@ def _cycle(values: np.ndarray, updates: np.ndarray, rng: np.random.Generator) ->
 
 
 def _frozen(distribution: Any, updates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return distribution.rvs(len(updates), random_state=rng)
+    return distribution.rvs(size=len(updates), random_state=rng)
+
+
+def _discrete(distribution: Any, updates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """SciPy's own `rvs` would cut the values to whole numbers."""
+    return distribution.ppf(rng.random(len(updates)))
 
 
 def _random_variable(variable: Any, updates: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -58,12 +70,20 @@ def _distribution(beta: Any) -> Betas:
         label = f"{beta.dist.name}({', '.join(arguments)})"
     else:
         label = getattr(beta, "name", None) or str(beta)
-    lowest = beta.support()[0]
+    try:
+        lowest = beta.support()[0]
+    except TypeError:
+        raise ValueError(f"β = {label} needs its parameters, as in scipy.stats.gamma(2, scale=0.5)") from None
     if np.isnan(lowest):
         raise ValueError(f"β = {label} has invalid parameters")
     if lowest < 0:
         raise ValueError(f"β must not be negative, but {label} takes values down to {lowest:g}")
-    return Betas(partial(_frozen if hasattr(beta, "rvs") else _random_variable, beta), label, float(beta.mean()), True)
+    draw: Callable[..., np.ndarray]
+    if isinstance(getattr(beta, "dist", beta), stats.rv_discrete):
+        draw = _discrete
+    else:
+        draw = _frozen if hasattr(beta, "rvs") else _random_variable
+    return Betas(partial(draw, beta), label, float(beta.mean()), True)
 
 
 def _schedule(beta: Mapping[int, Any]) -> Betas:
@@ -72,7 +92,12 @@ def _schedule(beta: Mapping[int, Any]) -> Betas:
         raise ValueError("a schedule of β must start at update 0, as in {0: first, 100_000: second}")
     phases = [as_betas(beta[start]) for start in starts]
     label = ", then ".join(f"{phase.label} from {start:g}" for start, phase in zip(starts, phases, strict=True))
-    return Betas(partial(_phases, starts, phases), label, max(phase.mean for phase in phases))
+    return Betas(
+        partial(_phases, starts, phases),
+        label,
+        max(phase.mean for phase in phases),
+        function=[phase.function for phase in phases],
+    )
 
 
 def as_betas(beta: Any) -> Betas:
@@ -89,5 +114,5 @@ def as_betas(beta: Any) -> Betas:
         return betas
     if callable(beta):
         draw, label = partial(_function, beta), getattr(beta, "__name__", "schedule")
-        return Betas(draw, label, float(Betas(draw, label, 0).block(0, np.random.default_rng(0)).mean()))
+        return Betas(draw, label, float(Betas(draw, label, 0).block(0, np.random.default_rng(0)).mean()), function=beta)
     raise TypeError(f"β must be a number, a SciPy distribution, a list, a dict or a function, not {beta!r}")

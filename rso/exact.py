@@ -8,14 +8,16 @@ import numpy as np
 
 from rso.exploration import largest
 from rso.jit import compiling
+from rso.jit.tricks import read_only
 from rso.mdp import MDP, check_distributions
 from rso.methods import as_operator
 from rso.operators import Target, transition
 from rso.parameters import by_state, number, one_or_many, parse, probability, whole
 from rso.parameters import policy as as_policy
+from rso.store import keys
 from rso.store.digest import Digest
 
-TOLERANCE = 1e-13
+TOLERANCE, MAX_SWEEPS = 1e-13, 5_000
 #: Policies are evaluated in batches whose matrices hold about this many numbers.
 BATCH = 1_000_000
 
@@ -32,8 +34,8 @@ def backup(mdp: MDP, values: np.ndarray) -> np.ndarray:
 
 
 def greedy(q: np.ndarray, tolerance: float = 1e-10) -> np.ndarray:
-    """The policy that is uniform over the best actions."""
-    best = gaps(q) <= tolerance
+    """The policy that is uniform over the best actions. They tie within a share of their state's largest value."""
+    best = gaps(q) <= tolerance * np.abs(q.max(axis=-1, keepdims=True))
     return best / best.sum(axis=-1, keepdims=True)
 
 
@@ -42,19 +44,29 @@ def gaps(q: np.ndarray) -> np.ndarray:
     return q.max(axis=-1, keepdims=True) - q
 
 
+def _flows(mdp: MDP, policies: np.ndarray) -> np.ndarray:
+    """γ P under each policy. The states go in groups, since all of P at once may not fit in memory."""
+    chances, parts = mdp.probabilities * _discounts(mdp), []
+    group = max(1, BATCH // (mdp.actions * mdp.states))
+    for start in range(0, mdp.states, group):
+        rows = slice(start, start + group)
+        flow = np.zeros((*chances[rows].shape[:2], mdp.states))
+        states, actions, _ = np.indices(chances[rows].shape)
+        np.add.at(flow, (states, actions, mdp.next_states[rows]), chances[rows])
+        parts.append(policies[:, rows].swapaxes(0, 1) @ flow)
+    return np.concatenate(parts).swapaxes(0, 1)
+
+
 def evaluate(mdp: MDP, policy: Any) -> np.ndarray:
     """v^π, by solving the Bellman equation. Leading axes of `policy` are a batch."""
     policy = np.asarray(policy, float)
     if policy.shape[-2:] != (mdp.states, mdp.actions):
         raise ValueError(f"a policy must have the shape {(mdp.states, mdp.actions)}, not {policy.shape}")
     check_distributions("policy", policy)
-    flow = np.zeros((mdp.states, mdp.actions, mdp.states))
-    states, actions, _ = np.indices(mdp.next_states.shape)
-    np.add.at(flow, (states, actions, mdp.next_states), mdp.probabilities * _discounts(mdp))
     rewards, policies = backup(mdp, np.zeros(mdp.states)), policy.reshape(-1, mdp.states, mdp.actions)
     values = []
     for batch in np.array_split(policies, min(len(policies), 1 + len(policies) * mdp.states**2 // BATCH)):
-        matrices = np.eye(mdp.states) - (batch.swapaxes(0, 1) @ flow).swapaxes(0, 1)
+        matrices = np.eye(mdp.states) - _flows(mdp, batch)
         values.append(np.linalg.solve(matrices, (batch * rewards).sum(axis=-1, keepdims=True)))
     return np.concatenate(values).reshape(policy.shape[:-1])
 
@@ -66,7 +78,14 @@ def solve(mdp: MDP) -> np.ndarray:
         values = evaluate(mdp, greedy(q, 0))
         q = backup(mdp, values)
         if (q.max(axis=-1) - values).max() <= TOLERANCE * np.abs(q).max():
-            return q
+            break
+    # Values far below the largest may still be wrong in every digit, and plain sweeps settle those.
+    for _ in range(MAX_SWEEPS):
+        if np.allclose(q.max(axis=-1), values, rtol=1e-11, atol=0):
+            break
+        values = q.max(axis=-1)
+        q = backup(mdp, values)
+    return q
 
 
 def _mixing(states: int, actions: int, alpha: Any, base: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -103,8 +122,8 @@ def _sweeps(target: Target) -> Callable[..., None]:
             for state, action, outcome in np.ndindex(chances.shape):
                 here, there = (state, action, outcome), theres[state, action, outcome]
                 t = transition(
-                    row=q[state],
-                    next_row=q[there],
+                    row=read_only(q[state]),
+                    next_row=read_only(q[there]),
                     action=action,
                     reward=rewards[here],
                     discount=discounts[here],
@@ -137,7 +156,8 @@ def iterate(
     shape = len(mdps), whole("sweeps", sweeps) + 1, mdps[0].states, mdps[0].actions
     histories = rng.normal(0, noise, shape) if number("noise", noise, low=0) else np.zeros(shape)
     histories[:, 0] = start
-    key = "sweep", Digest(operator.target).hex
+    keys.refuse_randomness(operator.name, Digest((operator.target, operator.betas.function)))
+    key = "sweep", keys.key(Digest(operator.target))
     sweep = compiling.once(key, lambda: compiling.kernel(_sweeps(compiling.fresh(operator.target, compiled=True))))
     for each, history in zip(mdps, histories, strict=True):
         betas = operator.betas.block(0, rng, shape[1] - 1)

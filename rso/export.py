@@ -1,5 +1,6 @@
 """Figures, tables and results as files. A user's label stays text in each format."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +8,9 @@ import pandas as pd
 
 from rso.results.formats import readable
 from rso.results.runs import Runs
-from rso.store.paths import ROOT
+from rso.store.paths import located
 
+FORMULA = r"^([=+\-@\t\r])"
 LATEX = str.maketrans(
     {character: rf"\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "*": "{*}"}
@@ -44,15 +46,16 @@ def latex(frame: pd.DataFrame, caption: str) -> str:
 
 def csv(frame: pd.DataFrame) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    safe = frame.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+    safe = frame.replace(FORMULA, r"'\1", regex=True)
+    safe = safe.rename(columns=lambda name: re.sub(FORMULA, r"'\1", name) if isinstance(name, str) else name)
     return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
 
 
 class Output:
-    """A folder with `figures/`, `tables/` and `results/`. A relative path starts at the project's root."""
+    """A folder with `figures/`, `tables/` and `results/`."""
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = ROOT / Path(str(folder)).expanduser()
+        self.folder = located(folder)
 
     def path(self, kind: str, name: str) -> Path:
         (self.folder / kind).mkdir(parents=True, exist_ok=True)

@@ -6,13 +6,16 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from scipy import sparse
 
 from rso.parameters import number, whole
 
 #: Up, right, down, left, as in Gymnasium's CliffWalking.
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
 #: The exact solvers hold a dense matrix of states by states.
-MAX_STATES = 5_000
+MAX_STATES, MAX_OUTCOMES = 5_000, 50_000_000
+#: `from_gymnasium` plays so many steps to see that the table tells the truth.
+CHECKED_STEPS = 5_000
 
 
 def check_distributions(name: str, probabilities: np.ndarray) -> None:
@@ -22,6 +25,74 @@ def check_distributions(name: str, probabilities: np.ndarray) -> None:
     if len(wrong := np.argwhere(~np.isclose(np.atleast_1d(totals), 1, rtol=0, atol=1e-6))):
         place = f"{name}{wrong[0].tolist()}" if totals.ndim else name
         raise ValueError(f"probabilities must sum to 1, but {place} sums to {np.atleast_1d(totals)[*wrong[0]]:g}")
+
+
+def _smallest(rows: np.ndarray, count: int) -> np.ndarray:
+    """`rows.argsort()[:, :count]`, without sorting the rest."""
+    places = rows.argpartition(count - 1)[:, :count]
+    return np.take_along_axis(places, np.take_along_axis(rows, places, 1).argsort(), 1)
+
+
+def _is_sparse(matrices: Any) -> bool:
+    return isinstance(matrices, list | tuple | np.ndarray) and len(matrices) > 0 and sparse.issparse(matrices[0])
+
+
+def _by_action(P: Any) -> list[Any]:
+    """A sparse matrix of states by states for each action."""
+    if not _is_sparse(P):
+        P = np.array(P, float)
+        if P.ndim != 3 or P.shape[0] != P.shape[2] or not P.size:
+            advice = "; for (actions, states, states), pass P.swapaxes(0, 1)" if P.ndim == 3 else ""
+            raise ValueError(f"P must have the shape (states, actions, states), not {P.shape}{advice}")
+        P = P.swapaxes(0, 1)
+    matrices = [sparse.csr_array(matrix, dtype=float) for matrix in P]
+    if {matrix.shape for matrix in matrices} != {(matrices[0].shape[0],) * 2}:
+        raise ValueError("each action's matrix must have the shape (states, states)")
+    return matrices
+
+
+def _outcomes(matrices: list[Any], ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Probabilities and next states by state, action and outcome, the likeliest first. A terminal state stays."""
+    stays, moves = sparse.diags_array(ends.astype(float)), sparse.diags_array((~ends).astype(float))
+    table = sparse.vstack([moves @ matrix + stays for matrix in matrices]).tocoo()
+    order = np.lexsort((table.col, -table.data, table.row))
+    rows = table.row[order]
+    ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    shape = len(matrices), len(ends), ranks.max(initial=0) + 1
+    chances, there = np.zeros(shape), np.zeros(shape, int)
+    places = *np.divmod(rows, len(ends)), ranks
+    chances[places], there[places] = table.data[order], table.col[order]
+    return chances.swapaxes(0, 1).copy(), there.swapaxes(0, 1).copy()
+
+
+def _rewards(R: Any, there: np.ndarray) -> np.ndarray:
+    """R for each outcome."""
+    states, actions, _ = there.shape
+    state, action, _ = np.indices(there.shape)
+    if _is_sparse(R) and [matrix.shape for matrix in R] == [(states, states)] * actions:
+        return sparse.csr_array(sparse.vstack(list(R)))[(action * states + state).ravel(), there.ravel()].reshape(
+            there.shape
+        )
+    R, shapes = np.array(R, float), [(states,), (states, actions), (states, actions, states)]
+    if R.shape not in shapes:
+        raise ValueError(f"R must have the shape {shapes[0]}, {shapes[1]} or {shapes[2]}, not {R.shape}")
+    return R[(state, action, there)[: R.ndim]]
+
+
+def _check_table(env: Any, table: np.ndarray) -> None:
+    """Refuse an environment whose steps aren't those of its table, by state, action, outcome and field."""
+    rng, (state, _) = np.random.default_rng(0), env.reset(seed=0)
+    honest = not getattr(env.unwrapped, "fickle_passenger", False)  # random play may not come upon Taxi's
+    for action in rng.integers(table.shape[1], size=CHECKED_STEPS).tolist():
+        there, reward, terminated, truncated, _ = env.step(action)
+        outcomes = table[state, action].tolist()
+        honest &= any(chance and outcome == [there, reward, terminated] for chance, *outcome in outcomes)
+        state = env.reset()[0] if terminated or truncated else there
+    if not honest:
+        raise ValueError(
+            f"{env.spec.id} takes steps that aren't in its transition table, as Taxi does with a fickle_passenger: "
+            "pass its id to rso.run instead"
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +114,10 @@ class MDP:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "discount", number("discount", self.discount, 0, 1))
+        if {np.shape(each) for each in (self.next_states, self.rewards, self.terminates)} != {self.probabilities.shape}:
+            raise ValueError("the four arrays of outcomes must have one shape, (states, actions, outcomes)")
+        if self.next_states.min() < 0 or self.next_states.max() >= self.states:
+            raise ValueError(f"every next state must be a number from 0 to {self.states - 1}")
         check_distributions("P", self.probabilities)
         if self.start.shape != (self.states,):
             raise ValueError(f"start must be a state or a probability for each of the {self.states} states")
@@ -65,28 +140,22 @@ class MDP:
 
     @classmethod
     def from_arrays(cls, P: Any, R: Any, discount: float, terminal: Any = (), start: Any = None) -> "MDP":
-        """`P[s, a, s′]`, and `R[s, a]` or `R[s, a, s′]`. Entering one of the `terminal` states ends an episode.
+        """`P[s, a, s′]`, and `R[s]`, `R[s, a]` or `R[s, a, s′]`. Either may be a sparse matrix for each action.
 
+        Entering one of the `terminal` states ends an episode.
         `start` is a state or a distribution; by default, any state that isn't terminal.
         """
-        P, R = np.array(P, float), np.array(R, float)
-        if P.ndim != 3 or P.shape[0] != P.shape[2] or not P.size:
-            raise ValueError(f"P must have the shape (states, actions, states), not {P.shape}")
-        if R.shape not in (P.shape, P.shape[:2]):
-            raise ValueError(f"R must have the shape {P.shape[:2]} or {P.shape}, not {R.shape}")
-        states = whole("the number of states", len(P), high=MAX_STATES)
+        matrices = _by_action(P)
+        states = whole("the number of states", matrices[0].shape[0], high=MAX_STATES)
         ends = np.zeros(states, bool)
         ends[[whole("a terminal state", state, 0, states - 1) for state in np.ravel(terminal)]] = True
-        R = np.where(ends[:, None, None], 0, np.broadcast_to(R.reshape(*P.shape[:2], -1), P.shape))
-        P[ends] = np.eye(states)[ends, None]
-        check_distributions("P", P)
+        probabilities, there = _outcomes(matrices, ends)
+        rewards = np.where(ends[:, None, None] | (probabilities == 0), 0.0, np.asarray(_rewards(R, there), float))
         if start is None:
             start = ~ends / (~ends).sum()
         elif np.ndim(start) == 0:
             start = np.arange(states) == whole("start", start, 0, states - 1)
-        likeliest = np.argsort(-P, kind="stable")[..., : (P > 0).sum(axis=-1).max()]
-        probabilities, rewards = (np.take_along_axis(array, likeliest, -1) for array in (P, R))
-        return cls(probabilities, likeliest, rewards, ends[likeliest], discount, np.array(start, float))
+        return cls(probabilities, there, rewards, ends[there], discount, np.array(start, float))
 
     @classmethod
     def from_grid(cls, text: str, discount: float = 0.99, rewards: Mapping[str, float] | None = None) -> "MDP":
@@ -119,13 +188,15 @@ class MDP:
     @classmethod
     def from_gymnasium(cls, name: str, discount: float = 0.99, **options: Any) -> "MDP":
         """The transition table of a toy-text environment, such as FrozenLake-v1, CliffWalking-v1 or Taxi-v4."""
-        env: Any = gym.make(name, **options).unwrapped
-        if not hasattr(env, "P"):
-            raise ValueError(f"{name} has no transition table")
+        wrapped = gym.make(name, **options)
+        env: Any = wrapped.unwrapped
+        if not isinstance(getattr(env, "P", None), Mapping) or not hasattr(env, "initial_state_distrib"):
+            raise ValueError(f"{name} has no transition table like those of Gymnasium's toy-text environments")
         width = max(len(outcomes) for actions in env.P.values() for outcomes in actions.values())
         table = np.zeros((env.observation_space.n, env.action_space.n, width, 4))
         for state, action in np.ndindex(table.shape[:2]):
             table[state, action, : len(env.P[state][action])] = env.P[state][action]
+        _check_table(wrapped, table)
         chance, there, reward, ends = np.moveaxis(table, -1, 0)
         return cls(chance, there.astype(int), reward, ends.astype(bool), discount, env.initial_state_distrib, name)
 
@@ -134,7 +205,8 @@ class MDP:
         """Each action leads to `branching` states, with probabilities uniform on the simplex, and pays U[0, 1)."""
         shape = whole("states", states, high=MAX_STATES), whole("actions", actions)
         rng, width = np.random.default_rng(whole("seed", seed, low=0)), min(whole("branching", branching), shape[0])
-        there = rng.random((*shape, shape[0])).argsort()[..., :width]
+        whole("states × actions × branching", shape[0] * shape[1] * width, high=MAX_OUTCOMES)
+        there = np.array([_smallest(rng.random((shape[1], shape[0])), width) for _ in range(shape[0])])
         rewards = np.repeat(rng.random((*shape, 1)), width, axis=-1)
         chances, start = rng.dirichlet(np.ones(width), shape), np.full(shape[0], 1 / shape[0])
         return cls(chances, there, rewards, np.zeros(there.shape, bool), discount, start, "random MDP")

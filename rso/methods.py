@@ -33,6 +33,10 @@ PAPER_METHODS = (
     "pareto_2",
     "pareto_3",
 )
+NO_USE_FOR_ALPHA = (
+    "alpha is the exploration that 'expected' and 'surrogate' plan for, and none of these methods does. "
+    "For the step size, which tutorials call α, pass learning_rate; for exploration, epsilon"
+)
 
 
 @cache

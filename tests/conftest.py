@@ -12,7 +12,7 @@ os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
 @pytest.fixture(autouse=True)
 def private_store(tmp_path, monkeypatch):
     """A test that names no cache gets its own, and never the checkout's."""
-    monkeypatch.setattr("rso.running.runner.ROOT", tmp_path)
+    monkeypatch.setattr("rso.store.paths.ROOT", tmp_path)
 
 
 @pytest.fixture

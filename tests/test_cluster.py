@@ -1,6 +1,7 @@
 """Trials on a real Dask scheduler with two worker processes, all on loopback."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -10,9 +11,11 @@ import joblib
 import pandas as pd
 import pytest
 from helpers import ROOT, SMALL, assert_same, examples, make
+from toys import Pay
 
 import rso
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 NOTEBOOK_CELL = """
@@ -96,6 +99,50 @@ def test_make_uses_the_scheduler(cluster, tmp_path):
     assert pd.read_csv(tmp_path / "custom/tables/lu-table2.csv").test[0] == pytest.approx(
         local.scores.test.mean(), 1e-5
     )
+
+
+def test_a_trial_that_a_worker_cannot_unpickle_is_named(cluster):
+    class Fragile:
+        def __reduce__(self):
+            return int, ("not a number",)
+
+    fragile = Fragile()
+    with pytest.raises(RuntimeError, match=r"couldn't run trial \d of bellman on <lambda>.*not a number"):
+        on_cluster(lambda: Pay(bool(fragile)), "bellman", trials=2, episodes=1)
+
+
+def test_one_thread_keeps_trials_from_the_caller_a_late_worker_gets_some_and_a_lost_trial_is_named(tmp_path):
+    caller = os.getpid()
+
+    class Slow(Pay):
+        def step(self, action):
+            if os.getpid() != caller:
+                (tmp_path / str(os.getpid())).touch()
+                time.sleep(0.3 if len(list(tmp_path.glob("[0-9]*"))) < 2 else 0)
+            return self.reset()[0], os.getpid(), True, False, {}
+
+    class Deadly(Pay):
+        def step(self, action):
+            return super().step(action) if os.getpid() == caller else os._exit(1)
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None, "silence_logs": 50}
+    sizes = {"episodes": 1, "test_episodes": 1, "max_steps": 1, "cache": None}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(
+            n_workers=1, threads_per_worker=1, local_directory=tmp_path / "work", **options
+        ) as own,
+        distributed.Client(own),
+        ThreadPoolExecutor() as pool,
+    ):
+        future = pool.submit(on_cluster, Slow, "bellman", trials=100, **sizes)
+        while not list(tmp_path.glob("[0-9]*")) and not future.done():
+            time.sleep(0.05)
+        own.scale(2)
+        workers = set(future.result(timeout=300).scores.test)
+        assert len(workers) == 2 and caller not in workers
+        with pytest.raises(RuntimeError, match="couldn't run trial 0 of bellman on Deadly: KilledWorker"):
+            on_cluster(Deadly, "bellman", trials=1, **sizes)
 
 
 def test_a_killed_worker_loses_only_its_unfinished_trials(cluster, tmp_path):

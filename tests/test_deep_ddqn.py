@@ -133,6 +133,12 @@ def test_an_operator_that_cannot_run_is_refused_at_once(target):
         jobs("ddqn", "CartPole-v1", target, {})
 
 
+@pytest.mark.parametrize("target", [lambda t: t.row[2], lambda t: t.next_row[t.action + t.update]])
+def test_an_index_past_the_last_action_raises(target):
+    with pytest.raises(IndexError, match=r"past the last action|out of bounds"):
+        trained(target)
+
+
 def test_each_variable_is_clipped_on_its_own():
     optimiser, gradient = ddqn.optimiser(DDQNSettings()), (np.array([30.0, 40.0]), np.array([3.0, 4.0]))
     _, state = optimiser.update(gradient, optimiser.init(gradient))

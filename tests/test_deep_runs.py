@@ -195,6 +195,7 @@ def test_the_final_policy_is_stored_tested_again_and_shown(tmp_path):
         ("ddpg", "Hopper-v5", None, {"steps": 5, "evaluations": 6}, "at least evaluations"),
         ("ddqn", "BreakoutNoFrameskip-v4", None, {"replay_size": 1e7}, "65.7 GiB"),
         ("ddpg", "Hopper-v5", None, {"keep": "checkpoint"}, "needs a cache"),
+        ("ddqn", "CartPole-v1", "baseline", {"alpha": 0.8}, "learning_rate"),
     ],
 )
 def test_bad_input_is_refused_at_once(agent, problem, methods, settings, message):

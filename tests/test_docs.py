@@ -37,7 +37,7 @@ def briefly(problem, methods=None, **settings):
     "page", [page for page in PAGES if examples(page) and page.stem != "clusters"], ids=lambda page: page.name
 )
 def test_examples_give_results(page, tmp_path, monkeypatch):
-    monkeypatch.setattr("rso.export.ROOT", tmp_path)
+    monkeypatch.chdir(tmp_path)
     if page.stem == "deep":
         pytest.importorskip("jax")
         monkeypatch.setattr("rso.run", briefly)

@@ -32,5 +32,18 @@ def test_showing_runs_leaves_pandas_alone_and_a_label_text():
     assert pd.get_option("display.html.use_mathjax")
 
 
+def test_a_heading_stays_text_in_csv():
+    assert export.csv(pd.DataFrame({"=1+1": [1], 2: [3]})) == "'=1+1,2\n1,3\n"
+
+
+def test_a_relative_folder_is_in_the_working_folder_but_the_notebooks_share_one(tmp_path, monkeypatch):
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    assert export.Output("out").folder == tmp_path / "work/out"
+    assert export.Output("build/lab").folder == tmp_path / "build/lab"  # the checkout, in these tests
+    runs = rso.run("mountain_car", "bellman", trials=1, episodes=1, cache="mine")
+    assert runs.trials[0].path.is_relative_to(tmp_path / "work/mine")
+
+
 def test_negative_numbers_stay_numbers_in_csv():
     assert export.csv(pd.DataFrame({"name": ["-x"], "score": [-1.5]})) == "name,score\n'-x,-1.5\n"

@@ -79,6 +79,17 @@ def test_damaged_and_misplaced_files_are_computed_again(tmp_path, caplog):
     assert caplog.text.count("computing it again") == 5
 
 
+def test_any_damage_to_a_zip_directory_is_computed_again_or_harmless(tmp_path):
+    def run():
+        return rso.run("cart_pole", "bellman", trials=1, episodes=5, test_episodes=1, cache=tmp_path)
+
+    path = run().trials[0].path
+    whole, scores = path.read_bytes(), run().scores
+    for place in range(whole.index(b"PK\x01\x02"), len(whole), 3):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        assert run().scores.equals(scores)
+
+
 def test_a_flipped_bit_in_a_table_is_never_read_as_a_number(tmp_path):
     runs = rso.run("cart_pole", "bellman", trials=1, cache=tmp_path, **SMALL)
     data = bytearray(runs.trials[0].path.read_bytes())

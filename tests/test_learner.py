@@ -188,7 +188,8 @@ def test_methods_share_start_states_whatever_their_episodes():
     settings = {"trials": 1, "episodes": 30, "n_jobs": 1, "cache": None, "ranges": [(-1, 1)] * 4}
     runs = rso.run(lambda: Recording(gym.make("CartPole-v1")), ["bellman", rso.RSO(stats.expon())], **settings)
     assert runs.scores.steps.nunique() == 2
-    assert starts[: len(starts) // 2] == starts[len(starts) // 2 :]
+    each = 1 + 30 + 100  # a trial's resets: one to seed it, and its episodes
+    assert starts[-2 * each : -each] == starts[-each:]
 
 
 def test_a_nan_observation_is_an_error():

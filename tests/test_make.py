@@ -102,6 +102,12 @@ def test_typed_parameters_mean_the_same_through_make_papermill_and_yaml(typed, t
         assert runs.trials[0].path is None  # nothing was stored
 
 
+def test_settings_add_up_and_may_name_a_size(tmp_path):
+    given = "-y 'settings: {episodes: 5}' -y 'settings: {epsilon: 0.3}' -p trials 2 -p methods bellman"
+    make(tmp_path, "lu-figure4", f"PARAMS={given}")
+    assert rso.load(tmp_path / "trials").budget == "2 trials × 5 episodes; REDUCED BUDGET; changed epsilon"
+
+
 def test_a_finished_notebook_is_up_to_date_unless_parameters_are_given(tmp_path):
     (tmp_path / "notebooks").mkdir()
     (tmp_path / "notebooks/cart_pole.ipynb").touch()

@@ -1,15 +1,19 @@
 """An edit to an operator, or to anything that it reads, must never return a stored or compiled old result."""
 
 import importlib
+import os
 import sys
 import textwrap
 import threading
+from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
+from toys import Pay, score
 
 import rso
-from rso.store.digest import Digest, Undigestable
+from rso.store.digest import Digest
 
 
 def cell(source, scope=None):
@@ -85,13 +89,137 @@ def test_comments_and_docstrings_invalidate_nothing():
     assert Digest(plain["f"]).hex == Digest(explained["f"]).hex
 
 
-def test_what_has_no_digest_is_not_stored(tmp_path, caplog):
-    with pytest.raises(Undigestable):
-        Digest(cell("def f(t): return globals()['c']")["f"])
+@pytest.mark.parametrize(
+    ("source", "culprit"),
+    [
+        ("def f(t): return globals()['c']", "globals"),
+        ("def f(t): return float(open('pay').read())", "open"),
+        ("from io import open\ndef f(t): return open", "io"),
+        ("import os\ndef f(t): return os.getenv('PAY')", "os"),
+        ("from os import environ\ndef f(t): return environ['PAY']", "os"),
+        ("from time import time\ndef f(t): return time()", "time"),
+        ("import numpy as np\ndef f(t): return np.genfromtxt('pay')", "genfromtxt"),
+        ("from numpy import fromfile\ndef f(t): return fromfile('pay')", "fromfile"),
+        ("import numpy as np\ndef f(t): return getattr(np, 'load')('pay')", "load"),
+        ("import scipy\ndef f(t): return scipy.io.loadmat('pay')", "io"),
+        ("import pathlib\nclass C: p = [pathlib.Path('pay')]\ndef f(t): return C.p[0].stat()", "pathlib"),
+        ("import functools, pandas\nf = functools.partial(pandas.read_parquet, 'pay')", "pandas"),
+        ("def g():\n import not_installed\ndef f(t, g=g): return 1", "imports not_installed"),
+        ("from gymnasium.envs.mujoco.hopper_v5 import HopperEnv\nclass f(HopperEnv): pass", "mujoco"),
+    ],
+)
+def test_code_that_may_read_the_world_is_not_vouched_for(source, culprit):
+    assert culprit in Digest(cell(source)["f"]).doubt
+
+
+PLAIN = """
+import collections, dataclasses, enum, math, random, typing
+import gymnasium as gym, numpy as np, scipy.special, scipy.stats
+from gymnasium import spaces
+
+class Move(enum.IntEnum):
+    LEFT, RIGHT = 0, 1
+class Cell(typing.NamedTuple):
+    x: int
+@dataclasses.dataclass
+class Rules:
+    size: int = 4
+    bonus: list = dataclasses.field(default_factory=lambda: [1.0])
+RULES, NOISE = Rules(), scipy.stats.norm(0, 0.1)
+
+class Walk(gym.Env):
+    metadata = {"render_modes": []}
+    observation_space, action_space = spaces.Discrete(RULES.size), spaces.Discrete(2)
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cell, self.seen = Cell(0), collections.Counter()
+        return 0, {}
+    def step(self, action):
+        self.cell = Cell(int(np.clip(self.cell.x + (1 if action == Move.RIGHT else -1), 0, RULES.size - 1)))
+        pay = math.sqrt(self.cell.x) * RULES.bonus[0] + scipy.special.expit(random.random()) + NOISE.cdf(0)
+        return self.cell.x, pay + np.random.normal(), False, False, {}
+
+def wrapped():
+    return gym.wrappers.TransformReward(gym.make("FrozenLake-v1", map_name="8x8"), lambda reward: 2 * reward)
+"""
+
+
+@pytest.mark.parametrize("problem", ["Walk", "wrapped", "Taxi-v4"])
+def test_a_plain_class_and_an_installed_environment_resume(problem, computed, caplog):
+    scores = []
+    for other in range(2):
+        gym.register(f"Other{problem[:4]}-v{other}", Pay, kwargs={"pay": __file__})  # which has nothing to do with them
+        scores.append(score(cell(PLAIN).get(problem, problem), cache="build/trials"))
+    assert scores[0] == scores[1] and len(computed) == 2 and not caplog.text
+
+
+def test_what_is_not_vouched_for_is_computed_afresh_and_saved_unless_it_has_a_version(tmp_path, caplog, computed):
+    make = cell("def make(): return Pay(float(path.read_text()))", {"Pay": Pay, "path": tmp_path / "pay"})["make"]
+    for pay in (1, 2):
+        (tmp_path / "pay").write_text(str(pay))
+        assert score(make, cache=tmp_path / "store") == pay
+    assert caplog.text.count("computed afresh each time, since it uses pathlib") == 2
+    assert sorted(rso.load(folder).scores.test[0] for folder in (tmp_path / "store/make").iterdir()) == [1, 2]
+    computed.clear()
+    for version in ("v1", "v1", "v2"):
+        score(make, cache=tmp_path / "store", version=version)
+    assert len(computed) == 4 and caplog.text.count("afresh") == 2
+
+
+def test_a_value_without_a_digest_still_runs():
     lock = threading.Lock()
-    assert learned(lambda t: 1.0 + lock.locked(), simulator="gymnasium", n_jobs=1, cache=tmp_path) == 1
-    assert "not stored" in caplog.text
-    assert not list(tmp_path.rglob("*.npz"))
+    assert learned(lambda t: 1.0 + lock.locked(), simulator="gymnasium", n_jobs=1) == 1
+
+
+def test_workers_see_todays_environment_variables(tmp_path, monkeypatch):
+    for pay in (1, 2):
+        monkeypatch.setenv("PAY", str(pay))
+        assert score(lambda: Pay(float(os.environ["PAY"])), cache=tmp_path, n_jobs=2) == pay
+
+
+@pytest.mark.filterwarnings("ignore:.*Overriding environment")
+def test_a_reloaded_module_and_its_id_reach_the_workers(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    source = "import toys, gymnasium\nclass Lake(toys.Pay):\n def __init__(self): self.pay = {}\n"
+    source += "gymnasium.register('Lake-v0', 'lakes:Lake')"
+    for pay in ("1", "20"):
+        (tmp_path / "lakes.py").write_text(source.format(pay))
+        importlib.invalidate_caches()
+        importlib.reload(importlib.import_module("lakes"))
+        for problem in ("Lake-v0", lambda: gym.make("lakes:Lake-v0")):
+            assert score(problem, cache=tmp_path / "store", n_jobs=2) == float(pay)
+
+
+@pytest.mark.filterwarnings("ignore:.*Overriding environment")
+def test_an_id_registered_again_takes_effect_even_inside_a_class(tmp_path):
+    class Outer(Pay):
+        def __init__(self):
+            self.pay = gym.make("Pay-v0").unwrapped.pay
+
+    for pay in (1, 2):
+        gym.register("Pay-v0", Pay, kwargs={"pay": pay})
+        assert score(Outer, cache=tmp_path) == score("Pay-v0", cache=tmp_path) == pay
+
+
+def test_an_upgraded_package_or_a_replaced_method_takes_effect(monkeypatch, computed):
+    score("FrozenLake-v1", cache="build/trials")
+    monkeypatch.setattr("rso.store.digest.with_requirements", lambda package: [("box2d", "99")])
+    score("FrozenLake-v1", cache="build/trials")
+    assert len(computed) == 4
+    lake = type(gym.make("FrozenLake-v1").unwrapped)
+    monkeypatch.setattr(lake, "step", lambda self, action: (0, 7.0, True, False, {}))
+    assert score("FrozenLake-v1", cache="build/trials") == 7
+
+
+def test_an_edited_mujoco_model_takes_effect(tmp_path):
+    pytest.importorskip("jax")
+    model = (Path(gym.__file__).parent / "envs/mujoco/assets/inverted_pendulum.xml").read_text()
+    call = {"agent": "ddpg", "trials": 1, "n_jobs": 1, "options": {"xml_file": str(tmp_path / "pole.xml")}}
+    scores = []
+    for gear in (100, 1):
+        (tmp_path / "pole.xml").write_text(model.replace('gear="100"', f'gear="{gear}"'))
+        scores.append(rso.run("InvertedPendulum-v5", "random", **call).scores.test[0])
+    assert scores[1] > 2 * scores[0]  # a weak motor topples the pole later
 
 
 def test_a_changed_schedule_or_setting_takes_effect():

@@ -5,13 +5,13 @@ from typing import Any
 
 from rso.deep.settings import GAMES, PAPER_OPTIONS
 from rso.parameters import parse, several, spelling, whole
-from rso.store.paths import ROOT
+from rso.store.paths import located
 
 Calls = dict[str, dict[str, Any]]
 
 METHODS = "baseline, expected, surrogate, random"
 #: Freeway's episodes are long, and at its script's step size it had learned nothing after 300,000 steps.
-MINATAR = {
+MINATAR: Calls = {
     "Breakout": {"steps": 120_000},
     "Freeway": {"steps": 160_000, "test_episodes": 3, "curve_episodes": 1, "best_episodes": 3, "learning_rate": 2e-3},
 }
@@ -20,7 +20,7 @@ CHECK = "MinAtar-check"
 
 
 def own_folder(own_runs: Any) -> Path | None:
-    return None if parse(own_runs) is None else ROOT / Path(str(own_runs)).expanduser()
+    return None if parse(own_runs) is None else located(own_runs)
 
 
 def names(given: Any, known: Any) -> list[str]:

@@ -60,7 +60,7 @@ def train(calls: Mapping[str, dict[str, Any]], own_runs: Path | None, **common: 
     origin = provenance()
 
     def keep(job: Job, trial: Trial) -> None:
-        trial = replace(trial, about=replace(trial.about, provenance=origin))
+        trial = recorded.as_member(trial, origin)
         done[tasks[job]][job.about.method, trial.about.trial] = trial
         if own_runs:
             recorded.add(own_runs, tasks[job], trial)

@@ -18,7 +18,7 @@ import nbformat
 import papermill
 import yaml
 
-from rso.parameters import unknown
+from rso.parameters import keywords, unknown
 from support.provenance import provenance
 
 NOTEBOOKS = Path("notebooks")
@@ -53,8 +53,18 @@ def given_parameters() -> dict[str, Any]:
     for document in [*(path.read_bytes() for path in arguments.f), *arguments.y]:
         if not isinstance(loaded := yaml.safe_load(document) or {}, dict):
             raise ValueError(f"YAML parameters must be 'name: value' lines, not {loaded!r}")
-        parameters |= loaded
-    return parameters | dict(arguments.p)
+        merge(parameters, loaded)
+    for name, value in arguments.p:
+        merge(parameters, {name: value})
+    return parameters
+
+
+def merge(parameters: dict[str, Any], more: dict[str, Any]) -> None:
+    """A later value replaces an earlier one, but several `settings` add up."""
+    earlier = parameters.get("settings", {})
+    parameters |= more
+    if "settings" in more:
+        parameters["settings"] = earlier | keywords("settings", more["settings"])
 
 
 def accepted(path: Path, parameters: dict[str, Any], shared_with: list[str]) -> dict[str, Any]:
@@ -76,7 +86,7 @@ def execute(target: str, folder: Path, cache: str, quick: bool, train: bool, sha
     if target != path.stem:
         notebook.cells = [cell for cell in notebook.cells if tags(cell) & (PREAMBLE | {target})]
     if address := os.environ.get("SCHEDULER", "").strip():
-        code = f"import rso.parallel\nrso.parallel.use_cluster({address!r})"
+        code = f"import rso.running.cluster\nrso.running.cluster.use_cluster({address!r})"
         notebook.cells.insert(1, nbformat.v4.new_code_cell(code, metadata={"tags": [CLUSTER]}))
     result = folder / "notebooks" / f"{target}.ipynb"
     result.parent.mkdir(parents=True, exist_ok=True)

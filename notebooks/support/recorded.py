@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from rso.results.runs import Runs
 from rso.store import files
@@ -24,7 +25,7 @@ ORDER = ("baseline", "expected", "surrogate", "uniform_0_2", "random")
 
 def protocol(about: Description) -> str:
     """The name of a run's set."""
-    settings = {name: value for name, value in about.settings.items() if name != "keep"}
+    settings = {name: value for name, value in about.settings.items() if name not in ("keep", "version")}
     text = json.dumps(
         [about.problem, about.learner, settings, about.seed, about.revision], sort_keys=True, default=repr
     )
@@ -92,10 +93,15 @@ def largest(found: dict[str, RunSet], methods: list[str]) -> RunSet | None:
     return best
 
 
+def as_member(trial: Trial, provenance: dict[str, Any]) -> Trial:
+    """The set's name takes the place of the digests of the code, so that runs of several commits are one experiment."""
+    settings = {name: value for name, value in trial.about.settings.items() if name != "version"} | {"keep": "policy"}
+    about = replace(trial.about, settings=settings, provenance=provenance, problem_key="")
+    return replace(trial, about=replace(about, key=protocol(about)))
+
+
 def write(folder: Path, trial: Trial) -> Trial:
-    """The set's name takes the place of the digest of the code, so that `rso.load` opens runs of several commits."""
-    about = replace(trial.about, key=protocol(trial.about))
-    return files.write(files.saved_path(folder, place(about.method), about), replace(trial, about=about))
+    return files.write(files.saved_path(folder, place(trial.about.method), trial.about), trial)
 
 
 def add(own_runs: Path, task: str, trial: Trial) -> Trial:

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from jax.experimental import checkify
 
 from rso.betas import BLOCK
 from rso.deep import layers
@@ -17,6 +18,7 @@ from rso.deep.replay import Batch, Replay
 from rso.deep.settings import DDQNSettings
 from rso.deep.testing import Player
 from rso.jit.code import is_ours
+from rso.jit.mistakes import explained
 from rso.operators import Operator, Target, transition
 
 
@@ -104,16 +106,14 @@ def targets(rule: Rule, discount: float, online: Any, target: Any, batch: Batch,
     return jax.vmap(one)(batch, target(batch.states), target(batch.next_states), best)
 
 
-def check_target(name: str, target: Target) -> None:
+def check_target(name: str, target: Target, actions: int) -> None:
     """Try the operator on arrays, so that a slip shows before any training, with a short message."""
-    batch = Batch(np.ones((1, 2)), np.zeros(1, int), np.ones(1), np.zeros(1, bool), np.ones((1, 2)))
+    batch = Batch(np.ones((1, actions)), np.zeros(1, int), np.ones(1), np.zeros(1, bool), np.ones((1, actions)))
     try:
         result = jax.eval_shape(partial(targets, Rule(target, 0.0), 0.9, abs, abs), batch, 0.5, 0)
-    except TypeError as error:
-        raise TypeError(
-            f"JAX can't trace the operator {name!r}. Keep to arithmetic and jax.numpy, without `if`, `min` or `max`; "
-            f"t.visits is None, since a network has no entries to count. JAX says: {str(error).splitlines()[0]}"
-        ) from None
+    except Exception as error:
+        advice = "Keep to arithmetic and jax.numpy, without `if`, `min` or `max`. t.visits is None for a network."
+        raise explained(f"JAX can't trace the operator {name!r}", error, target, advice) from None
     if getattr(result, "shape", None) != (1,):
         raise TypeError(f"the operator {name!r} must return one number, the target")
 
@@ -167,6 +167,14 @@ def descend(
     return Weights(optax.apply_updates(weights.online, changes), state), measures
 
 
+def within_bounds(checked: Callable[..., Any], *arguments: Any) -> Any:
+    """JAX would take the last action for an index that is past it."""
+    error, result = checked(*arguments)
+    if message := error.get():
+        raise IndexError(f"the operator reads past the last action: {message}")
+    return result
+
+
 @cache
 def programs(
     settings: DDQNSettings, rule: Rule, shape: tuple[int, ...], kind: np.dtype[Any], actions: int, pixels: bool
@@ -185,7 +193,13 @@ def programs(
     weights, size = jax.eval_shape(start, 0), settings.batch_size
     states = np.zeros((size, *shape), kind)
     batch = Batch(states, np.zeros(size, np.int32), np.zeros(size, np.float32), np.zeros(size, bool), states)
-    learn = compiled(partial(descend, settings, rule, network), weights, weights.online, batch, 0.0, 0, donate=True)
+    update, examples = partial(descend, settings, rule, network), (weights, weights.online, batch, 0.0, 0)
+    if is_ours(getattr(rule.target, "__module__", None)):
+        learn = compiled(update, *examples, donate=True)
+    else:
+        learn = partial(
+            within_bounds, compiled(checkify.checkify(update, checkify.index_checks), *examples, donate=True)
+        )
     return [compiled(start, 0), compiled(choose, weights.online, states[0]), learn]
 
 

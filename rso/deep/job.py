@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, replace
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +18,15 @@ from rso.deep.testing import Test, at_random
 from rso.deep.world import LEARNING, TEST, as_trained
 from rso.envs import instances
 from rso.envs.instances import Env, Make
-from rso.methods import Method, named_operators, resolve
+from rso.envs.probe import probe
+from rso.methods import NO_USE_FOR_ALPHA, Method, named_operators, resolve
 from rso.operators import bellman
 from rso.parameters import parse, several, spelling, unknown
-from rso.store import files
-from rso.store.digest import Digest, if_digestable
+from rso.store import files, keys
+from rso.store.digest import Digest, Trusted
 from rso.store.job import Job, Watch
 from rso.store.trial import Description, Learned, Record, Trial, stream
+from rso.store.versions import version
 
 VARIANTS = ("baseline", "expected", "surrogate")
 #: For one trial's replay. Each core holds a trial.
@@ -34,25 +35,32 @@ MAX_REPLAY_BYTES = 8 * 2**30
 
 class DeepJob(Job):
     def __init__(
-        self, about: Description, source: Task, settings: Settings, method: Method, env: Env, folder: Path | None
+        self, about: Description, problem: Digest, source: Task, settings: Settings, method: Method, folder: Path | None
     ) -> None:
-        """`source` is the task before its settings, and `env` an example of it under them."""
+        """`source` is the task before its settings."""
         self.source, self.settings, self.method, self.folder = source, settings, method, folder
         self.task = source.set_up(settings.options, settings.max_steps)
         self.steps = 0 if method.agent == "random" else settings.steps
         self.about = replace(about, method=method.name, agent=method.agent, beta=method.operator.betas.label)
-        self.training_key: str | None = None  # the same for runs of any length
 
-        with if_digestable(f"{method.name} on {source.name}"):
-            learning = {name: value for name, value in about.settings.items() if name not in SIZES}
-            libraries = [version(name) for name in ("jaxlib", "optax", "equinox", "numba")]
-            # A factory hides the code that it runs behind the registry, so what it made is digested too.
-            made = [type(layer) for layer in instances.layers(env)], env.unwrapped.spec
-            code = training.train, training.play_at_random, DDPG if about.learner == "ddpg" else ddqn.DDQN
-            rule = method.agent, method.operator.target, method.operator.betas
-            digest = Digest((code, rule, self.task, made, learning, type(settings), libraries))
-            self.training_key, self.homes = digest.hex, frozenset(digest.homes)
-            self.about = replace(self.about, key=Digest((digest.hex, [about.settings[name] for name in SIZES])).hex)
+        operator = method.operator
+        rule = Digest((method.agent, operator.target, operator.betas))
+        keys.refuse_randomness(method.name, Digest((operator.target, operator.betas.function)))
+        self.homes, self.doubt = frozenset(problem.homes | rule.homes), problem.doubt or rule.doubt
+        self.reusable = bool(settings.version or not self.doubt)
+        if settings.keep == "checkpoint" and not self.reusable:
+            raise ValueError(f"a checkpoint can't be used again, since {self.doubt}: vouch for it with version='v1'")
+
+        code = training.train, training.play_at_random, DDPG if about.learner == "ddpg" else ddqn.DDQN, type(settings)
+        learning = {name: value for name, value in about.settings.items() if name not in SIZES}
+        libraries = [version(name) for name in ("jaxlib", "optax", "equinox", "numba")]
+        #: The same for runs of any length.
+        self.training_key = Digest(
+            Trusted(
+                (code, about.problem_key, keys.key(rule, settings.version), learning, libraries, self.task.max_steps)
+            )
+        ).hex
+        self.about = replace(self.about, key=Digest((self.training_key, [about.settings[name] for name in SIZES])).hex)
 
     def learner(self, env: Env, rng: np.random.Generator) -> training.Learner:
         settings: Any = self.settings
@@ -61,7 +69,7 @@ class DeepJob(Job):
         return ddqn.DDQN(self.method.agent, self.method.operator, settings, self.task.stack, env, rng)
 
     def checkpoints(self, seed: int, trial: int) -> Checkpoints:
-        if not (self.folder and self.about.key and self.training_key and self.steps):
+        if not (self.folder and self.reusable and self.steps):
             return Checkpoints()
         name = Path(files.file_name(seed, trial)).stem
         running = files.job_folder(self.folder, self.about, self.about.key) / f"{name}.checkpoint"
@@ -99,7 +107,7 @@ class DeepJob(Job):
             return Test(self.task, env, at_random(env.action_space), rng)
         return Test(self.task, env, self.learner(env, np.random.default_rng(0)).player(policy), rng)
 
-    def test(self, trial: Trial, watch: Watch) -> np.ndarray:
+    def test(self, trial: Trial, trained_by: Job | None, watch: Watch) -> np.ndarray:
         return self.final_test(trial).scores(self.settings.test_episodes, watch)
 
 
@@ -114,17 +122,18 @@ def as_method(learner: str, item: Any) -> Any:
     return item
 
 
-def describe(learner: str, task: Task, settings: Settings) -> Description:
+def describe(learner: str, task: Task, settings: Settings, problem_key: str) -> Description:
     values, usual = asdict(settings), asdict(defaults_for(learner, task.family))
     if values["options"] == PAPER_OPTIONS.get(task.name):
         usual["options"] = values["options"]
     return Description(
         problem=task.name,
         title=task.name,
+        problem_key=problem_key,
         learner=learner,
         settings=values,
         paper_size=PAPER_SIZES.get(task.name, {}),
-        changed=[name for name in values if name not in SIZES and values[name] != usual[name]],
+        changed=[name for name in values if name not in (*SIZES, "version") and values[name] != usual[name]],
         revision=REVISION,
     )
 
@@ -146,22 +155,25 @@ def jobs(learner: str, problem: Any, methods: Any, changes: dict[str, Any], fold
     chosen = resolve([as_method(learner, item) for item in items])
     task = tasks.find(problem)
     settings: Any = adjusted(defaults_for(learner, task.family), changes)
+    if getattr(settings, "alpha", None) is not None and not {"expected", "surrogate"} & {item.agent for item in chosen}:
+        raise ValueError(NO_USE_FOR_ALPHA)
     if settings.keep == "checkpoint" and not folder:
         raise ValueError("keep='checkpoint' needs a cache folder to keep it in")
 
     make = partial(task.make, **settings.options)
-    with instances.made(make) as env:
+    with instances.global_generators(0), instances.made(make) as env:
         tasks.check_spaces(learner, env)
         check_replay(learner, settings, env)
         if not task.forgetful:
-            instances.check_repeatable(make)
+            task = replace(task, make=probe(task.make, settings.options).make)
             instances.duplicate(env, make).close()
         if learner == "ddqn":
             ddqn.check_network(settings, env, task.stack)
             for method in chosen:
-                ddqn.check_target(method.name, method.operator.target)
-    about = describe(learner, task, settings)
-    return [DeepJob(about, task, settings, method, env, folder) for method in chosen]
+                ddqn.check_target(method.name, method.operator.target, gym.spaces.flatdim(env.action_space))
+    identity = keys.problem_digest(task, settings.options)
+    about = describe(learner, task, settings, keys.key(identity, settings.version))
+    return [DeepJob(about, identity, task, settings, method, folder) for method in chosen]
 
 
 def for_stored(about: Description, make: Make | None, changes: dict[str, Any]) -> DeepJob:
@@ -172,6 +184,6 @@ def for_stored(about: Description, make: Make | None, changes: dict[str, Any]) -
             f"{about.problem} is no Gymnasium id. Pass animate a function that makes its environment; "
             "to retest, call rso.run, which reads the trials that are stored"
         )
-    return jobs(about.learner, make or about.problem, "baseline", about.settings | {"keep": "policy"} | changes, None)[
+    return jobs(about.learner, make or about.problem, "expected", about.settings | {"keep": "policy"} | changes, None)[
         0
     ]

@@ -19,6 +19,7 @@ from rso.parameters import (
     several,
     whole,
 )
+from rso.store.keys import code_name
 
 #: The settings that say how much is run and measured, not what is learned.
 SIZES = ("steps", "evaluations", "test_episodes", "curve_episodes", "best_episodes", "keep")
@@ -34,6 +35,7 @@ class Settings:
     keep: str = "policy"  #: or "checkpoint", from which a longer run goes on
     max_steps: int | None = None
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    version: str | None = None
     discount: float = 0.99
     batch_size: int = 64
     replay_size: int = 1_000_000
@@ -149,6 +151,7 @@ CHECKS: dict[Any, Check] = {
     tuple[int, ...]: widths,
     "max_steps": optional(whole),
     "options": keywords,
+    "version": code_name,
     "keep": partial(choice, known=("policy", "checkpoint")),
     "sigma": partial(number, low=0),
     "critic_l2": partial(number, low=0),

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from importlib.metadata import version
 from typing import Any
 
 import gymnasium as gym
@@ -33,7 +32,6 @@ class Task:
     #: Whether a seeded reset leaves nothing of earlier episodes, so that a new environment is as good as a used one.
     forgetful: bool = False
     max_steps: int | None = None
-    simulator_version: str | None = None
 
     @property
     def stack(self) -> int:
@@ -43,8 +41,10 @@ class Task:
     def set_up(self, options: Mapping[str, Any], max_steps: int | None) -> "Task":
         """The task under those two settings, with its limit on an episode's steps settled."""
         make = partial(self.make, **options)
-        with instances.made(make) as env:
-            limit = max_steps or instances.step_limit(env) or self.max_steps or DEFAULT_MAX_STEPS
+        with instances.global_generators(0), instances.made(make) as env:
+            registered = None if "max_episode_steps" in options else self.max_steps
+            limit = max_steps or instances.step_limit(env) or registered
+            limit = limit or max(instances.declared_limit(env), DEFAULT_MAX_STEPS)
         return replace(self, make=make, max_steps=limit)
 
 
@@ -84,15 +84,14 @@ def find(problem: Any) -> Task:
         examples = "'Hopper-v5', 'BreakoutNoFrameskip-v4' or 'MinAtar/Breakout-v0'"
         raise ValueError(f"unknown problem {name!r}: give a Gymnasium id such as {examples}. {error}") from None
 
-    source, unwrapped = str(spec.entry_point), not spec.additional_wrappers
     for family, (package, needs) in FAMILIES.items():
-        if source.startswith(package):
+        if str(spec.entry_point).startswith(package):
             require(*needs)
             make = instances.factory(spec)
             if family != "minatar":
                 make = partial(atari.make if family == "atari" else quiet_mujoco, make)
-            return Task(spec.id, make, family, unwrapped, spec.max_episode_steps, version(needs[0]))
-    forgetful = unwrapped and source.startswith(("gymnasium.envs.classic_control.", "rso.envs."))
+            return Task(spec.id, make, family, instances.is_original(spec, package), spec.max_episode_steps)
+    forgetful = instances.is_original(spec, "gymnasium.envs.classic_control.", "rso.envs.")
     return Task(spec.id, instances.factory(spec), "other", forgetful, spec.max_episode_steps)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from rso.deep.replay import padded
 from rso.deep.tasks import Task
 from rso.deep.world import performer
-from rso.envs.instances import Env, global_generators
+from rso.envs.instances import Env, global_generators, seeded_reset
 from rso.store.job import Watch
 
 #: From a state, and a stream to explore with, to an action.
@@ -39,7 +39,8 @@ class Test:
     def episode(self) -> Iterator[float]:
         """Play an episode, giving its return so far at the start and after each step."""
         perform, stack = performer(self.env), self.task.stack
-        frames, total = [np.array(self.env.reset(seed=self.seed)[0])], 0.0
+        frame, _ = self.env.reset() if self.seed is None else seeded_reset(self.env, self.seed)
+        frames, total = [np.array(frame)], 0.0
         self.seed = None
         yield total
         for _ in range(self.task.max_steps or 0):

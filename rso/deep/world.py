@@ -8,7 +8,7 @@ import numpy as np
 
 from rso.deep.atari import LOST_LIFE
 from rso.deep.tasks import Task
-from rso.envs.instances import Env, duplicate, global_generators
+from rso.envs.instances import Env, duplicate, global_generators, seeded_reset
 from rso.store.trial import stream
 
 #: The streams of a trial. The environment has its own, so that every method starts from the same states.
@@ -56,7 +56,7 @@ class World:
         self.score, self.length = 0.0, 0  # of the episode under way
 
     def start(self) -> np.ndarray:
-        return self.env.reset(seed=self.seed)[0]
+        return seeded_reset(self.env, self.seed)[0]
 
     def next_episode(self) -> np.ndarray:
         if not (self.task.forgetful and len(self.actions) >= LEG):
@@ -96,7 +96,7 @@ class World:
     def twin(self) -> Env:
         with global_generators(self.globals_seed):
             env = self.task.make()
-            env.reset(seed=self.seed)
+            seeded_reset(env, self.seed)
         return env
 
     def copy(self) -> Env:

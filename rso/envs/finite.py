@@ -67,6 +67,7 @@ def simulator(mdp: MDP) -> Simulator:
         step,
         observe=None,
         create=partial(Model, outcomes, starts, cumulative(mdp.start[starts])),
+        source=(outcomes, mdp.start),
         ending=ending,
         endings=("time limit", "rewarded end", "unrewarded end"),
     )

@@ -13,13 +13,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs import registration
 from gymnasium.utils import EzPickle
-from gymnasium.utils.env_checker import data_equivalence
+
+from rso.jit.code import replaced_methods
 
 Env = gym.Env[Any, Any]
 Make = Callable[..., Env]
-
-#: `check_repeatable` plays so many steps on each of so many environments.
-PROBE_STEPS, PROBES = 200, 4
 
 
 def find_spec(name: str) -> registration.EnvSpec:
@@ -37,13 +35,25 @@ def _make(spec: registration.EnvSpec, /, **options: Any) -> Env:
     return gym.make(spec, **options)
 
 
+def creator(spec: registration.EnvSpec) -> Any:
+    """The spec's class or function itself, so that it can travel to a worker as it is now."""
+    entry = spec.entry_point
+    return registration.load_env_creator(entry) if isinstance(entry, str) else entry
+
+
 def factory(spec: registration.EnvSpec) -> Make:
     """A maker that works in other processes too. It leaves out the spec's step limit, which the learners apply."""
-    creator: Any = spec.entry_point
-    if isinstance(creator, str):
-        creator = registration.load_env_creator(creator)
-    bare = replace(spec, entry_point=creator, max_episode_steps=None, disable_env_checker=True, order_enforce=False)
+    bare = replace(
+        spec, entry_point=creator(spec), max_episode_steps=None, disable_env_checker=True, order_enforce=False
+    )
     return partial(_make, bare)
+
+
+def is_original(spec: registration.EnvSpec, *packages: str) -> bool:
+    """Whether it names a class of one of these packages, with no wrapper around it and no method replaced."""
+    if spec.additional_wrappers or not str(spec.entry_point).startswith(packages):
+        return False
+    return not replaced_methods(creator(spec))
 
 
 def layers(env: Env) -> list[Env]:
@@ -55,6 +65,25 @@ def step_limit(env: Env) -> int | None:
     """The limit on an episode's steps that the environment's own wrappers apply."""
     limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, gym.wrappers.TimeLimit)]
     return min(limits, default=None)
+
+
+def declared_limit(env: Env) -> int:
+    """The step at which an environment such as MiniGrid's says that it truncates by itself, or 0."""
+    limits = [getattr(env.unwrapped, name, 0) for name in ("max_steps", "max_episode_steps")]
+    return max((int(limit) for limit in limits if isinstance(limit, int | np.integer)), default=0)
+
+
+def use_generator(env: Env, rng: np.random.Generator) -> None:
+    """An environment that keeps another kind of generator in `np_random` keeps it, and has only its seed."""
+    base = env.unwrapped
+    if type(base).np_random is gym.Env.np_random and isinstance(base.np_random, np.random.Generator):
+        base.np_random = rng
+
+
+def seeded_reset(env: Env, seed: int) -> Any:
+    """It seeds `np_random` as `super().reset(seed=seed)` does, which many an environment forgets to call."""
+    use_generator(env, np.random.default_rng(seed))
+    return env.reset(seed=seed)
 
 
 @contextmanager
@@ -91,68 +120,3 @@ def made(make: Make, **options: Any) -> Env:
     if not isinstance(env, gym.Env):
         raise TypeError(f"the problem must make a Gymnasium environment, but it made {env!r}")
     return env
-
-
-def _checked_reset(env: Env, seed: int | None) -> Any:
-    result = env.reset(seed=seed)
-    if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
-        raise ValueError("the environment's reset must return (observation, info), as in Gymnasium")
-    return result[0]
-
-
-def _checked_step(env: Env, action: Any) -> tuple[Any, ...]:
-    result: Any = env.step(action)
-    if not isinstance(result, tuple) or len(result) != 5:
-        raise ValueError(
-            "the environment's step must return (observation, reward, terminated, truncated, info). "
-            "If it has Gym's old `done`, return that as terminated, and False as truncated"
-        )
-    if np.ndim(result[1]) or result[1] is None:
-        raise ValueError(
-            f"the environment's reward must be one number, not {result[1]!r}: "
-            "return float(reward), or a weighted sum if there are several"
-        )
-    if result[1] != result[1]:
-        raise ValueError("the environment gave a reward that is NaN")
-    return result[:4]
-
-
-def _probe(env: Env) -> list[Any]:
-    """What the environment shows in some steps of random play that are the same each time."""
-    actions = copy.deepcopy(env.action_space)
-    actions.seed(0)
-    seen = [copy.deepcopy(_checked_reset(env, 0))]
-    for _ in range(PROBE_STEPS):
-        observation, reward, terminated, truncated = _checked_step(env, actions.sample())
-        seen.append(copy.deepcopy((observation, float(reward))))
-        if terminated or truncated:
-            seen.append(copy.deepcopy(_checked_reset(env, None)))
-    return seen
-
-
-def check_repeatable(make: Callable[[], Env]) -> None:
-    """Refuse an environment that breaks Gymnasium's interface, or that gives several results under one seed."""
-    envs: list[Env] = []
-    plays = []
-    for _ in range(PROBES):
-        with global_generators(0):
-            env = made(make)
-            if any(env.unwrapped is other.unwrapped for other in envs):
-                raise ValueError(
-                    "the problem returns the same environment each time, so its trials would disturb each other: "
-                    "make a new one inside the function"
-                )
-            envs.append(env)
-            plays.append(_probe(env))
-            env.close()
-    if not all(_same(plays[0], play) for play in plays[1:]):
-        raise ValueError(
-            "two copies of the environment differ under the same seed and actions, so no trial could be repeated. "
-            "Draw from self.np_random after super().reset(seed=seed), and seed whatever is drawn when it is made, "
-            "such as a random map"
-        )
-
-
-def _same(first: list[Any], second: list[Any]) -> bool:
-    """An observation that is NaN equals itself here. The learners refuse it in words of their own."""
-    return data_equivalence(first, second, exact=True) or repr(first) == repr(second)

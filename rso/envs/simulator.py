@@ -13,6 +13,8 @@ class Dimension(NamedTuple):
     low: float
     high: float
     size: int | None = None
+    #: Whether it is a box of whole numbers, which unlike a discrete one may be cut into fewer bins.
+    whole: bool = False
 
 
 @inline
@@ -47,5 +49,9 @@ class Simulator:
     compiled: bool = True
     #: The environment's own limit on an episode's steps, if it applies one.
     limit: int | None = None
-    #: Whatever else determines the behaviour, for the digest of a stored trial.
+    #: Where it has no such limit, it may still end its episodes by itself after so many steps.
+    least_limit: int = 0
+    #: Whether a new instance is as good as a used one, since nothing carries over from one episode to the next.
+    forgetful: bool = True
+    #: What tells this problem from another of the same name.
     source: Any = None

@@ -27,6 +27,16 @@ def is_library(value: Any) -> bool:
     return name in sys.builtin_module_names or (file.startswith(LIBRARIES) and not is_ours(name))
 
 
+def replaced_methods(kind: Any) -> dict[str, FunctionType]:
+    """The methods that a user has set on a library's class. Those that `dataclass` writes have no file."""
+    methods = {name: item for name, item in vars(kind).items() if isinstance(item, FunctionType)}
+    return {
+        name: method
+        for name, method in methods.items()
+        if not (is_library(method) or is_ours(method.__module__) or method.__code__.co_filename == "<string>")
+    }
+
+
 def codes(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:

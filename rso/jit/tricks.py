@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 import numpy as np
 from llvmlite import binding
 from numba import cfunc, njit, types
+from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import infer_global
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
 # Without reference counts, a slice of the table costs nothing; with them, each is an atomic operation.
 # The price is that these functions cannot allocate. IEEE division lets a bad value surface as divergence.
@@ -92,6 +93,23 @@ def _load_tuple(typing: Any, row: Any, length: Any) -> Any:
 def _compiled_as_tuple(row: Any, length: Any) -> Any:
     if row.layout == "C":
         return lambda row, length: _load_tuple(row, length)  # type: ignore[call-arg]
+
+
+def read_only(row: np.ndarray) -> np.ndarray:
+    """A view that an operator can't write through. Compiled, only its type changes."""
+    view = row.view()
+    view.setflags(write=False)
+    return view
+
+
+@type_callable(read_only)
+def _type_read_only(typing: Any) -> Any:
+    return lambda row: row.copy(readonly=True)
+
+
+@lower_builtin(read_only, types.Array)
+def _compiled_read_only(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return impl_ret_borrowed(context, builder, signature.return_type, arguments[0])
 
 
 def select(condition: bool, chosen: Any, otherwise: Any) -> Any:

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from rso.store.paths import PUBLISHED
+from rso.store.trial import Description
 
 
 def table(name: str) -> pd.DataFrame:
@@ -13,6 +14,12 @@ def test_scores(problem: str) -> pd.Series:
     """Figure 2b of Lu et al. (2019), by method. It is empty for a problem that the figure lacks."""
     scores = table("lu2019_figure2b")
     return scores[scores.problem == problem].set_index("method").test_score
+
+
+def beside(about: Description) -> pd.Series:
+    """`test_scores`, if the run is of the paper's problem under the paper's settings. Either simulator will do."""
+    comparable = about.paper_size and set(about.changed) <= {"simulator", "window"}
+    return test_scores(about.problem if comparable else "")
 
 
 def places(problem: str, phase: str) -> pd.Series:

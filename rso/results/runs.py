@@ -1,5 +1,6 @@
 """`Runs`: the trials of one experiment, as tidy frames."""
 
+import json
 import math
 from collections.abc import Callable
 from functools import cached_property
@@ -36,13 +37,31 @@ def test_loaded(trials: list[Trial], changes: dict[str, Any]) -> list[np.ndarray
     from rso.deep.job import for_stored  # JAX is optional
 
     job = for_stored(trials[0].about, None, changes)
-    return [job.test(trial, Watch()) for trial in trials]
+    return [job.test(trial, None, Watch()) for trial in trials]
+
+
+def one_experiment(trials: list[Trial]) -> list[Trial]:
+    """The trials with each copy once. Those that can't be paired are refused."""
+    abouts = [trial.about for trial in trials]
+    distinct = {id(about.settings): about.settings for about in abouts}.values()
+    differences: dict[str, set[Any]] = {
+        "problems": {(about.problem, about.learner, about.problem_key, *about.bins, about.actions) for about in abouts},
+        "seeds": {about.seed for about in abouts},
+        "settings": {json.dumps(settings, default=repr) for settings in distinct},
+    }
+    for name, found in differences.items():
+        if len(found) > 1:
+            raise ValueError(f"the trials must be of one experiment, but their {name} differ")
+    if len({(about.method, about.key) for about in abouts}) > len({about.method for about in abouts}):
+        raise ValueError("the trials must be of one experiment, but the code of a method differs among them")
+    return list({(trial.about.method, trial.about.trial): trial for trial in trials}.values())
 
 
 class Runs:
     """The results of `rso.run`. What draws is imported on first use, since seaborn is slow to load."""
 
     def __init__(self, trials: list[Trial], tester: Tester = test_loaded) -> None:
+        trials = one_experiment(trials)
         self.trials, self._tester, self.about = trials, tester, trials[0].about
         self._by_method: dict[str, dict[int, Trial]] = {}
         for trial in trials:
@@ -101,7 +120,7 @@ class Runs:
     def summary(self, compare: str | None = None) -> pd.DataFrame:
         """Means with 95% intervals, and paired differences from the first method in the test or the train score."""
         summary = stats.summarise(self.scores, self.phase(compare), self.about.sign)
-        scores = published.test_scores(self.about.problem)
+        scores = published.beside(self.about)
         return summary.assign(published_test=scores) if len(scores) else summary
 
     def _curves(self, field: str) -> pd.DataFrame:
@@ -239,8 +258,5 @@ def load(*folders: str | Path) -> Runs:
     if empty := [str(folder) for folder, paths in groups if not paths]:
         raise FileNotFoundError(f"there are no stored trials in {empty[0]}")
     trials = [files.read(path) for _, paths in groups for path in paths]
-    experiments = {repr((trial.about.problem, trial.about.seed, trial.about.settings)) for trial in trials}
     methods = list(dict.fromkeys(trial.about.method for trial in trials))
-    if len(experiments) != 1 or len({(trial.about.method, trial.about.key) for trial in trials}) > len(methods):
-        raise ValueError("the folders must hold one experiment, but their problems, settings, seeds or code differ")
     return Runs(sorted(trials, key=lambda trial: (methods.index(trial.about.method), trial.about.trial)))

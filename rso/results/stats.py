@@ -60,7 +60,7 @@ def interquartile_mean(scores: list[np.ndarray]) -> Any:
     return stats.trim_mean(np.concatenate(scores, axis=-1), 0.25, axis=-1)
 
 
-def stratified(statistic: Callable[..., Any], *methods: list[np.ndarray]) -> tuple[float, ...]:
+def stratified(statistic: Callable[..., Any], *methods: list[np.ndarray]) -> tuple[float, float, float]:
     """A statistic of each method's scores by task, and its percentile interval, resampling trials within each task."""
     estimate, count = float(statistic(*methods)), len(methods[0])
     samples = [task for tasks in methods for task in tasks]
@@ -71,7 +71,8 @@ def stratified(statistic: Callable[..., Any], *methods: list[np.ndarray]) -> tup
         return statistic(*(list(samples[start : start + count]) for start in range(0, len(samples), count)))
 
     options = {"n_resamples": RESAMPLES, "confidence_level": LEVEL, "method": "percentile"}
-    return estimate, *stats.bootstrap(samples, regrouped, rng=0, **options).confidence_interval
+    low, high = stats.bootstrap(samples, regrouped, rng=0, **options).confidence_interval
+    return estimate, low, high
 
 
 def summarise(scores: pd.DataFrame, compare: str, sign: int) -> pd.DataFrame:

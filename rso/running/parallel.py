@@ -1,29 +1,41 @@
-"""joblib, with threads and worker processes that stop when the caller does."""
+"""joblib, with threads and worker processes that run today's code and stop when the caller does."""
 
 import os
 import sys
 import threading
 import time
 import traceback
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import cloudpickle
 import joblib
 import psutil
 
 from rso.jit.code import is_ours
+from rso.running import cluster
 from rso.running.progress import Progress
 from rso.store.job import Job, Watch
 
-#: A piece of work, and the job that it belongs to.
-Task = tuple[Job, Callable[[Watch], Any]]
+
+class Task(NamedTuple):
+    job: Job
+    trial: int
+    work: Callable[[Watch], Any]
+
+    @property
+    def name(self) -> str:
+        return f"trial {self.trial} of {self.job.about.method} on {self.job.about.title}"
 
 
-def _end_with(caller: int) -> None:
-    """Each worker process starts with this. A caller that is killed outright has no chance to stop them."""
+def _start_worker(caller: int, circumstances: Any) -> None:
+    """A worker ends with its caller, which has no chance to stop it if it is killed outright.
 
+    joblib keeps its workers from one run to the next, but replaces them when `circumstances` change.
+    """
     parent = os.getppid()
 
     def wait() -> None:
@@ -61,33 +73,35 @@ def _by_value(modules: set[str]) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def completed(tasks: Sequence[Task], progress: Progress, n_jobs: int) -> Iterator[Iterator[tuple[int, Any]]]:
-    """Run the tasks, giving `(index, result)` as each one finishes. Leaving the block stops the rest."""
-    jobs = {job for job, _ in tasks}
+def _local(calls: Sequence[Callable[[], Any]], jobs: set[Job], n_jobs: int) -> Any:
+    # Code that we can't vouch for may read the environment's variables or import a module, so it gets new workers.
+    circumstances = uuid.uuid4().hex if any(job.doubt for job in jobs) else tuple(sys.path)
     parallel = joblib.Parallel(
-        max(1, min(joblib.effective_n_jobs(n_jobs), len(tasks))),
+        max(1, min(joblib.effective_n_jobs(n_jobs), len(calls))),
         prefer="threads" if all(job.threads for job in jobs) else "processes",
         return_as="generator_unordered",
         # A long task that shared a batch with others would wait for them before its result was stored.
         batch_size=1 if any(job.steps for job in jobs) else "auto",
-        initializer=_end_with,
-        initargs=(os.getpid(),),
+        initializer=_start_worker,
+        initargs=(os.getpid(), circumstances),
     )
-    calls = (joblib.delayed(_call)(index, work, progress.watch(index)) for index, (_, work) in enumerate(tasks))
-    results = None
+    return parallel(joblib.delayed(call)() for call in calls)
+
+
+@contextmanager
+def completed(tasks: Sequence[Task], progress: Progress, n_jobs: int) -> Iterator[Iterator[tuple[int, Any]]]:
+    """Run the tasks, giving `(index, result)` as each one finishes. Leaving the block stops the rest."""
+    jobs, results = {task.job for task in tasks}, None
     with _by_value({home for job in jobs for home in job.homes}), progress:
+        calls = [partial(_call, index, task.work, progress.watch(index)) for index, task in enumerate(tasks)]
         try:
-            results = parallel(calls)
+            if backend := cluster.active_backend():
+                results = cluster.results(backend, calls, [task.name for task in tasks])
+            else:
+                results = _local(calls, jobs, n_jobs)
             yield _raising(results, progress)
         except BaseException as error:
             progress.cancel()
             if results:
-                results.throw(error)  # makes joblib abort at once
+                results.throw(error)  # makes them abort at once
             raise
-
-
-def use_cluster(address: str) -> None:
-    """Send every later trial of this thread to a Dask scheduler's workers."""
-    # A queue of batch jobs may take long to start the first worker.
-    joblib.parallel_config(backend="dask", scheduler_host=address, wait_for_workers_timeout=3_600)

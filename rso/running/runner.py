@@ -11,11 +11,11 @@ import numpy as np
 
 from rso.parameters import choice, parse, whole
 from rso.results.runs import Runs
-from rso.running.parallel import completed
+from rso.running.parallel import Task, completed
 from rso.running.progress import Progress
-from rso.store import files
+from rso.store import files, keys
 from rso.store.job import Job, Watch
-from rso.store.paths import CACHE, ROOT
+from rso.store.paths import CACHE, located
 from rso.store.trial import Learned, Record, Trial
 from rso.tabular import job as tabular
 
@@ -47,12 +47,12 @@ def run(
     - exploring: exploration, epsilon, temperature, alpha, base_policy, test_policy
     - the grid: bins, ranges
     - quirks of the paper's scripts: first_update, last_reward, terminal_reward, bootstrap_terminal
-    - others: score, window, simulator, options
+    - others: score, window, simulator, options, version
 
     The deep agents' are explained in docs/deep.md:
 
     - both: steps, evaluations, test_episodes, curve_episodes, best_episodes, keep, max_steps, options, discount,
-      batch_size, replay_size, hidden
+      batch_size, replay_size, hidden, version
     - DDPG: sigma, draws, actor_rate, critic_rate, critic_l2, tau, cycle_steps, cycle_updates, initial_action
     - DDQN: convolutions, optimiser, learning_rate, max_gradient_norm, clip_rewards, learning_starts, update_period,
       target_period, epsilon, epsilon_steps, test_epsilon, alpha
@@ -105,12 +105,15 @@ class Experiment:
             if job.about.bins != trials[0].about.bins:
                 raise ValueError("a learned table can't be tested on other bins")
             job.prepare(train=False)
+        trainers = {job.about.method: job for job in self.jobs}
+        for job in self.jobs:
+            if not job.threads:
+                job.prepare(train=False)
         owners = [jobs[trial.about.method] for trial in trials]
-        # What a trial learned travels with it, since a worker may not see the store.
-        tasks = [
-            (job, partial(job.test, replace(trial, learned=dict(trial.learned))))
-            for job, trial in zip(owners, trials, strict=True)
-        ]
+        tasks = []
+        for job, trial in zip(owners, trials, strict=True):
+            whole_trial = replace(trial, learned=dict(trial.learned))  # a worker may not see the store
+            tasks.append(Task(job, trial.about.trial, partial(job.test, whole_trial, trainers[trial.about.method])))
         with completed(tasks, Progress("testing", owners), self.n_jobs) as results:
             return [scores for _, scores in sorted(results)]
 
@@ -144,7 +147,7 @@ def checked(
 def cache_folder(cache: str | Path | None) -> Path | None:
     if parse(cache) in (None, False):
         return None
-    return (ROOT / CACHE if cache == CACHE else Path(str(cache)).expanduser()).absolute()
+    return located(str(cache))
 
 
 def compute(job: Job, seed: int, trial: int, watch: Watch) -> tuple[Record, Learned]:
@@ -167,7 +170,7 @@ def collect(
     missing = []
     for place, (job, number) in enumerate(wanted):
         about, path = replace(job.about, seed=seed, trial=number), None
-        if folder and about.key:
+        if folder:
             path = files.job_folder(folder, about, about.key) / files.file_name(seed, number)
         if path and (stored := files.find(path, about)):
             found[place] = stored
@@ -179,9 +182,13 @@ def collect(
         jobs = [job for _, job, _, _ in missing]
         if folder:
             files.check_writable(folder)
+            doubts = {job.doubt: job.about for job in jobs if not job.about.settings["version"]}
+            for doubt, about in doubts.items():
+                if doubt:
+                    keys.note_afresh(f"{about.method} on {about.title}", doubt)
         title = ", ".join(dict.fromkeys(job.about.title for job in jobs))
         progress = Progress(title if len(title) < 40 else "training", jobs, any(job.steps for job in jobs))
-        tasks = [(job, partial(compute, job, seed, about.trial)) for _, job, about, _ in missing]
+        tasks = [Task(job, about.trial, partial(compute, job, seed, about.trial)) for _, job, about, _ in missing]
         try:
             for job in dict.fromkeys(jobs):
                 job.prepare()

@@ -5,8 +5,6 @@ import logging
 import os
 import re
 import uuid
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,8 +15,6 @@ import numpy as np
 from rso.store.trial import Description, Trial
 
 FORMAT = 2
-#: What zipfile and NumPy raise at the various kinds of damage to an archive.
-DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, NotImplementedError, RuntimeError, OSError)
 
 log = logging.getLogger("rso")
 
@@ -50,7 +46,7 @@ def opened(path: Path) -> Iterator[np.lib.npyio.NpzFile]:
         try:
             with np.lib.npyio.NpzFile(file) as archive:
                 yield archive
-        except DAMAGE as error:
+        except Exception as error:  # zipfile and NumPy have no one kind of error for a damaged archive
             raise Unreadable(f"{path} is damaged or is not a stored trial: {error}") from None
 
 
@@ -114,6 +110,8 @@ def find(path: Path, wanted: Description) -> Trial | None:
         found = read(path)
         if (found.about.key, found.about.seed, found.about.trial) != (wanted.key, wanted.seed, wanted.trial):
             raise Unreadable(f"{path} holds another trial")
+        if set(found.learned) != ({"policy", "actions"} if wanted.deep else {"table"}):
+            raise Unreadable(f"{path} is damaged")
     except (FileNotFoundError, NotADirectoryError):
         return None
     except Unreadable as reason:

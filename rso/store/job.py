@@ -25,6 +25,8 @@ class Job(ABC):
     about: Description
     #: The user's modules that the job draws on.
     homes: frozenset[str] = frozenset()
+    #: Why we can't vouch that its trials will be the same tomorrow, if we can't.
+    doubt: str | None = None
     #: Whether its trials release the GIL, and so can run in threads.
     threads = False
     #: The steps that each of its trials reports to the `Watch`, or None if they report none.
@@ -38,7 +40,7 @@ class Job(ABC):
         """Train and test."""
 
     @abstractmethod
-    def test(self, trial: Trial, watch: Watch) -> np.ndarray:
+    def test(self, trial: Trial, trained_by: "Job | None", watch: Watch) -> np.ndarray:
         """The scores, under this job's settings, of test episodes with what a finished trial learned."""
 
     def tidy(self, seed: int, trial: int) -> None:  # noqa: B027

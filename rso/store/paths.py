@@ -9,5 +9,11 @@ ROOT = _PACKAGE.parent if _CHECKOUT else Path()
 PUBLISHED = ROOT / "data" / "published" if _CHECKOUT else _PACKAGE / "published_data"
 RESULTS = ROOT / "data" / "results"
 RECORDED = RESULTS / "runs"
-#: Relative to ROOT, so that make, a notebook and a script share their trials.
 CACHE = "build/trials"
+#: The notebooks' defaults. They lie in the checkout, so that make, a notebook and a script share them.
+SHARED = (CACHE, "build/lab", "build/runs")
+
+
+def located(folder: str | Path) -> Path:
+    """A folder as a user gives it. Any other relative path starts at the working folder."""
+    return (ROOT / folder if str(folder) in SHARED else Path(str(folder)).expanduser()).absolute()

@@ -31,8 +31,9 @@ class Description:
     method: str = ""
     agent: str = ""  #: the method's update rule, such as "q_learning" or "surrogate"
     beta: str = ""
-    #: The digest of all that determines the trial, or None if it has none.
-    key: str | None = None
+    #: The digests of all that determines the trial, and of what its problem is beyond its name and settings.
+    key: str = ""
+    problem_key: str = ""
     seed: int = 0
     trial: int = 0
 

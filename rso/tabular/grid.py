@@ -13,9 +13,28 @@ from rso.jit.tricks import inline
 #: For each dimension: its lower end, bins per unit, the number of bins, and the table's rows from one bin to the next.
 Axes = tuple[tuple[float, float, float, int], ...]
 
-DEFAULT_BINS = 10
-#: Some environments declare the largest float32 where they mean "unbounded".
-UNBOUNDED = 1e30
+DEFAULT_BINS, MAX_STATES = 10, 10**15
+#: Some environments declare the largest number of their type where they mean "unbounded".
+UNBOUNDED = 1e18
+
+
+def bins_per_unit(bins: int, low: float, high: float) -> float:
+    """An observation such as 0 may lie exactly on an edge. It belongs to the upper bin, however the division rounds."""
+    scale, places = bins / (high - low), np.arange(1, min(bins, 10**6))
+    edges = (low + places / scale).round(12)
+    misplaced = (edges == edges.astype(np.float32)) & ((edges - low) * scale < places)
+    return scale * (1 + 2**-50) if misplaced.any() else scale
+
+
+def cut(dimension: Dimension, bins: int | None, span: tuple[float, float] | None) -> tuple[int, tuple[float, float]]:
+    """One dimension's number of bins and its range, from those that were given, if any."""
+    if dimension.size:
+        return bins or dimension.size, span or (dimension.low - 0.5, dimension.high + 0.5)
+    low, high = span or (dimension.low, dimension.high)
+    values = math.floor(high) - math.ceil(low) + 1 if dimension.whole else 0
+    if values > 0 and (bins is None or bins >= values):
+        return values, (math.ceil(low) - 0.5, math.floor(high) + 0.5)
+    return bins or DEFAULT_BINS, (low, high)
 
 
 @dataclass(frozen=True)
@@ -25,7 +44,7 @@ class Grid:
 
     @classmethod
     def over(cls, dimensions: tuple[Dimension, ...], bins: Any, ranges: Any) -> "Grid":
-        """The grid for the `bins` and `ranges` settings. A discrete dimension gets a bin for each value."""
+        """The grid for the `bins` and `ranges` settings. A dimension of whole numbers gets a bin for each value."""
         count = len(dimensions)
         if not isinstance(bins, tuple):
             bins = tuple(None if dimension.size else bins for dimension in dimensions)
@@ -33,15 +52,18 @@ class Grid:
         for name, setting in (("bins", bins), ("ranges", ranges)):
             if len(setting) != count:
                 raise ValueError(f"{name} has {len(setting)} entries, but an observation has {count} dimensions")
-        declared = [(low - 0.5, high + 0.5) if size else (low, high) for low, high, size in dimensions]
-        ranges = tuple(given or own for given, own in zip(ranges, declared, strict=True))
-        if unbounded := [index for index, (low, high) in enumerate(ranges) if not 0 < high - low < UNBOUNDED]:
+        sizes, spans = zip(*map(cut, dimensions, bins, ranges), strict=True)
+        if unbounded := [index for index, (low, high) in enumerate(spans) if not 0 < high - low < UNBOUNDED]:
             raise ValueError(
                 f"the observation has no finite range to cut into bins in dimensions {unbounded}: pass ranges=[...] "
                 f"with a (low, high) pair for each of its {count} dimensions, or None where the declared bounds do"
             )
-        sizes = (given or dimension.size or DEFAULT_BINS for given, dimension in zip(bins, dimensions, strict=True))
-        return cls(tuple(sizes), ranges)
+        if math.prod(sizes) > MAX_STATES:
+            raise ValueError(
+                f"the observation's {count} numbers make about 10^{sum(map(math.log10, sizes)):.0f} states, which no "
+                "table holds: pass fewer bins, wrap the environment so that it shows less, or use agent='ddqn'"
+            )
+        return cls(sizes, spans)
 
     @property
     def states(self) -> int:
@@ -50,7 +72,7 @@ class Grid:
     @property
     def axes(self) -> Axes:
         return tuple(
-            (float(low), bins / (high - low), float(bins), math.prod(self.bins[index + 1 :]))
+            (float(low), bins_per_unit(bins, low, high), float(bins), math.prod(self.bins[index + 1 :]))
             for index, (bins, (low, high)) in enumerate(zip(self.bins, self.ranges, strict=True))
         )
 

@@ -1,31 +1,29 @@
 """A tabular method on a problem, as a job for the runner."""
 
 import logging
-import uuid
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.core.errors import NumbaError
 
 from rso import methods
 from rso.agents import AGENTS, VISITS
-from rso.envs.simulator import Simulator
 from rso.exploration import RULES, TEST_POLICIES, always_greedy
-from rso.methods import Method
+from rso.jit.mistakes import explained
+from rso.methods import NO_USE_FOR_ALPHA, Method
 from rso.operators import bellman, consistent, robust
-from rso.store.digest import Digest, if_digestable
+from rso.store import keys
+from rso.store.digest import Digest, Trusted
 from rso.store.job import Job, Watch
 from rso.store.trial import Learned, Record, Trial
 from rso.tabular import loop, problems
 from rso.tabular.loop import Switches
-from rso.tabular.phases import Phase, check_target, compiles
+from rso.tabular.phases import Phase, check_target, compile_error
 from rso.tabular.problems import Problem
 from rso.tabular.settings import TabularSettings
-from rso.tabular.training import Phases, Training
+from rso.tabular.training import Phases, Training, own_generators
 
 log = logging.getLogger("rso")
 
@@ -33,6 +31,8 @@ log = logging.getLogger("rso")
 MAX_TABLE_BYTES = 2**30
 #: The loop around a Gymnasium environment is compiled if a trial may take this many steps, which about repays it.
 WORTH_COMPILING = 100_000
+#: What compiled code says, with no traceback, of a wrong index and of a path that ends without `return`.
+RAISED_BY_OPERATORS = ("index is out of bounds", "expected float64, got None")
 CONSCIOUS = ("expected", "surrogate", "naive_surrogate")
 
 
@@ -79,17 +79,30 @@ def learning_switches(problem: Problem, method: Method) -> Switches:
     )
 
 
-def problem_digests(problem: Problem) -> tuple[Digest, Digest]:
-    """Of what is compiled into a loop, and of the whole problem. A schedule counts by its values."""
-    simulator: Simulator = problem.simulator
-    shape = simulator.actions, len(simulator.dimensions)
+class ProblemKeys(NamedTuple):
+    """The digests that the jobs of one problem share."""
+
+    physics: str  #: of the code that is compiled into a loop
+    identity: str  #: of what tells it from another problem with the same name and settings
+    whole: Digest
+
+
+def problem_keys(problem: Problem) -> ProblemKeys:
+    simulator, settings, plan = problem.simulator, problem.settings, problem.training
     code = loop.build, simulator.reset, simulator.step, simulator.observe, simulator.ending
-    whole = simulator, problem.about.settings, problem.training, problem.testing, Training
-    return Digest((code, shape, numba)), Digest(whole)
+    physics = Digest(Trusted((code, simulator.actions, len(simulator.dimensions), numba)))
+    # A schedule counts by its values, where those are all known in advance.
+    functions = settings.functions if settings.steps else []
+    schedules = functions, plan.rates, plan.temperatures, plan.epsilons
+    own = keys.problem_digest((simulator.source, schedules), settings.options)
+    identity = keys.key(own, settings.version)
+    whole = Digest(Trusted((identity, replace(simulator, source=None), problem.about.settings, plan, Training)))
+    whole.doubt, whole.homes = own.doubt, own.homes
+    return ProblemKeys(physics.hex, identity, whole)
 
 
 class TabularJob(Job):
-    def __init__(self, problem: Problem, digests: Callable[[], tuple[Digest, Digest]], method: Method) -> None:
+    def __init__(self, problem: Problem, shared: ProblemKeys, method: Method) -> None:
         simulator, settings = problem.simulator, problem.settings
         agent, operator = AGENTS[method.agent], method.operator
         check_agent(method.agent, settings)
@@ -104,14 +117,20 @@ class TabularJob(Job):
         self.betas = operator.betas if learning.reads_betas else None
         self.about = replace(problem.about, method=method.name, agent=method.agent, beta=operator.betas.label)
 
-        playing_key = learning_key = uuid.uuid4().hex  # code without a digest is never taken for other code
-        with if_digestable(f"{method.name} on {problem.about.problem}"):
-            (physics, world), update = digests(), Digest((agent, operator.target))
-            whole = Digest((physics.hex, world.hex, update.hex, learning, rule, test_rule, always_greedy, self.betas))
-            playing_key, learning_key = physics.hex, physics.hex + update.hex
-            self.about = replace(self.about, key=whole.hex)
-            self.homes = frozenset(world.homes | update.homes | whole.homes)
+        update, sequence = Digest((Trusted(agent), operator.target)), Digest(self.betas)
+        keys.refuse_randomness(method.name, Digest((operator.target, operator.betas.function)))
+        parts = (
+            shared.physics,
+            shared.whole.hex,
+            keys.key(update, settings.version),
+            keys.key(sequence, settings.version),
+        )
+        key = Digest((parts, Trusted((learning, rule, test_rule, always_greedy)))).hex
+        self.about = replace(self.about, key=key, problem_key=shared.identity)
+        self.homes = frozenset(shared.whole.homes | update.homes | sequence.homes)
+        self.doubt = shared.whole.doubt or update.doubt or sequence.doubt
 
+        playing_key, learning_key = shared.physics, shared.physics + keys.key(update)
         phase = partial(Phase, simulator, agent=agent, target=operator.target, compiled=worth_compiling(problem))
         self.phases = Phases(
             train=phase(rule, switches=learning, code_key=learning_key),
@@ -125,7 +144,7 @@ class TabularJob(Job):
         """Compile, here and not in a worker thread, where Ctrl-C couldn't reach it."""
         if not self.threads:
             # A Gymnasium environment takes any Python as its operator.
-            if self.phases.train.compiled and not compiles(self.phases.train.target, self.about.actions):
+            if self.phases.train.compiled and compile_error(self.phases.train.target, self.about.actions):
                 for phase in self.phases:
                     phase.compiled = False
             return
@@ -133,25 +152,44 @@ class TabularJob(Job):
         try:
             if train:
                 training.compile(self.phases.train)
-            if self.problem.testing.episodes:
+            if self.problem.settings.test_episodes:
                 training.compile(self.phases.test)
-        except NumbaError as error:
-            causes = [line.strip() for line in str(error).splitlines() if "Untyped" in line or "Unknown" in line]
-            raise TypeError(
-                f"numba can't compile the operator {self.about.method!r}. Keep to arithmetic, math and NumPy, or pass "
-                f"simulator='gymnasium' to run it interpreted. numba says: {causes[0] if causes else error}"
-            ) from None
+        except Exception:  # numba has no one kind of error for code that it can't take
+            target, headline = self.phases.train.target, f"numba can't compile the operator {self.about.method!r}"
+            if cause := compile_error(target, self.about.actions):
+                raise explained(headline, cause, target) from None
+            raise
 
     def run(self, seed: int, trial: int, watch: Watch) -> tuple[Record, Learned]:
-        return Training(self.problem, self.phases, seed, trial, watch).run(self.betas)
+        try:
+            with own_generators(self.problem, seed, trial):
+                return Training(self.problem, self.phases, seed, trial, watch).run(self.betas)
+        except (IndexError, TypeError) as error:
+            if str(error) in RAISED_BY_OPERATORS:
+                raise explained(f"the operator {self.about.method!r} failed", error, self.phases.train.target) from None
+            raise
 
-    def test(self, trial: Trial, watch: Watch) -> np.ndarray:
-        training = Training(self.problem, self.phases, trial.about.seed, trial.about.trial, watch)
-        return training.scores(training.test(trial.table, trial.diverged).log)
+    def test(self, trial: Trial, trained_by: Job | None, watch: Watch) -> np.ndarray:
+        """An environment that may remember its past is first brought to where training left it, by training again."""
+        assert isinstance(trained_by, TabularJob)
+        seed, number, record, model = trial.about.seed, trial.about.trial, trial.record, None
+        same_task = self.about.settings["options"] == trial.about.settings["options"]
+        with own_generators(self.problem, seed, number), np.errstate(all="ignore"):
+            if same_task and not self.problem.simulator.forgetful:
+                again = Training(trained_by.problem, trained_by.phases, seed, number, watch)
+                again.train(trained_by.betas)
+                if not np.array_equal(again.visited(), trial.table):
+                    raise ValueError("the environment has changed since this trial was trained: call rso.run again")
+                model = again.model
+            training = Training(self.problem, self.phases, seed, number, watch, model)
+            episodes = len(record["scores"]) if "scores" in record else int(record["period_endings"].sum())
+            return training.scores(training.test(trial.table, trial.diverged, episodes).log)
 
 
 def jobs(problem: Any, names: Any, changes: dict[str, Any]) -> list[TabularJob]:
     """A job for each method, after checking all the input."""
     chosen, task = methods.resolve(names), problems.resolve(problem, changes)
-    digests = cache(partial(problem_digests, task))
-    return [TabularJob(task, digests, method) for method in chosen]
+    if task.settings.alpha is not None and not any(method.agent in CONSCIOUS for method in chosen):
+        raise ValueError(NO_USE_FOR_ALPHA)
+    shared = problem_keys(task)
+    return [TabularJob(task, shared, method) for method in chosen]

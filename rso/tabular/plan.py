@@ -1,7 +1,7 @@
 """The settings as the numbers and arrays that the compiled loop reads."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from rso.parameters import by_state
 from rso.tabular.grid import Axes, Grid
 from rso.tabular.settings import CHECKS, TabularSettings
 
-NEVER = 2**62
+NEVER, FIRST_EPISODES = 2**62, 1_024
 
 
 class Plan(NamedTuple):
@@ -43,19 +43,29 @@ def by_episode(name: str, setting: float | Callable[[int], float], episodes: int
     return values
 
 
+def schedules(settings: TabularSettings, episodes: int) -> dict[str, Any]:
+    """The fields of a `Plan` that go by episode, for the first so many."""
+    return {
+        "rates": by_episode("learning_rate", settings.learning_rate, episodes),
+        "temperatures": by_episode("temperature", settings.temperature, episodes),
+        "epsilons": by_episode("epsilon", 1.0 if isinstance(settings.epsilon, tuple) else settings.epsilon, episodes),
+    }
+
+
 def training_plan(settings: TabularSettings, grid: Grid, actions: int) -> Plan:
-    states = grid.states
-    episodes = settings.steps or settings.episodes  # an episode takes a step at least
-    schedule, local = (1.0, settings.epsilon) if isinstance(settings.epsilon, tuple) else (settings.epsilon, 1.0)
+    """A run that is counted in steps has an unknown number of episodes, so `Problem.plan_for` extends its schedules."""
     if settings.steps and settings.steps % settings.checkpoints:
         raise ValueError(f"steps ({settings.steps:,}) must be a multiple of checkpoints ({settings.checkpoints:,})")
     local_settings = [
-        by_state("epsilon", local, states),
-        by_state("alpha", -1 if settings.alpha is None else settings.alpha, states),
-        by_state("base_policy", settings.base_policy or [1 / actions] * actions, states, (actions,)),
+        by_state("epsilon", settings.epsilon if isinstance(settings.epsilon, tuple) else 1.0, grid.states),
+        by_state("alpha", -1 if settings.alpha is None else settings.alpha, grid.states),
+        by_state("base_policy", settings.base_policy or [1 / actions] * actions, grid.states, (actions,)),
     ]
     rows = max(map(len, local_settings))
     state_epsilons, alphas, base = (values.repeat(rows // len(values), axis=0) for values in local_settings)
+    episodes = settings.steps or settings.episodes  # an episode takes a step at least
+    if settings.steps and settings.functions:
+        episodes = min(episodes, FIRST_EPISODES)
     cut_reward = np.nan if settings.last_reward is None else settings.last_reward
     assert settings.max_steps
     return Plan(
@@ -69,16 +79,14 @@ def training_plan(settings: TabularSettings, grid: Grid, actions: int) -> Plan:
         terminal_reward=cut_reward if settings.terminal_reward is None else settings.terminal_reward,
         cut_reward=cut_reward,
         scores_last_reward=settings.score == "penalised_return",
-        rates=by_episode("learning_rate", settings.learning_rate, episodes),
-        temperatures=by_episode("temperature", settings.temperature, episodes),
-        epsilons=by_episode("epsilon", schedule, episodes),
         state_epsilons=state_epsilons,
         alphas=alphas,
         base=base,
+        **schedules(settings, episodes),
     )
 
 
-def testing_plan(settings: TabularSettings, training: Plan) -> Plan:
-    """Any schedule stays at its last value."""
-    last = {name: getattr(training, name)[-1:] for name in ("rates", "temperatures", "epsilons")}
+def testing_plan(settings: TabularSettings, training: Plan, episodes: int) -> Plan:
+    """After so many episodes of training. Any schedule stays at its last value."""
+    last = {name: getattr(training, name)[: max(episodes, 1)][-1:] for name in ("rates", "temperatures", "epsilons")}
     return training._replace(episodes=settings.test_episodes, steps=NEVER, checkpoint_steps=NEVER, **last)

@@ -1,12 +1,13 @@
-"""From `rso.run`'s first argument and its settings to a simulator, a grid and a complete settings."""
+"""From `rso.run`'s first argument and its settings to a simulator, a grid and complete settings."""
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any
 
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
 
 from rso import envs
 from rso.envs import finite, from_gymnasium, instances
@@ -16,9 +17,9 @@ from rso.mdp import MDP
 from rso.parameters import several, spelling, unknown
 from rso.store.trial import Description
 from rso.tabular.grid import Grid
-from rso.tabular.plan import Plan, testing_plan, training_plan
+from rso.tabular.plan import Plan, schedules, training_plan
 from rso.tabular.presets import PAPER_TRIALS, PRESETS, Preset
-from rso.tabular.settings import SCORES, TabularSettings
+from rso.tabular.settings import CHECKS, SCORES, TabularSettings
 
 #: For environments that declare no limit, where a poor policy would never end its episode.
 DEFAULT_MAX_STEPS = 1_000
@@ -26,10 +27,9 @@ DEFAULT_MAX_STEPS = 1_000
 MAX_COMPILED_ACTIONS = 100
 #: Gymnasium environments that our simulators match step by step, and so can stand in for.
 TWINS = {
-    "MountainCar-v0": "mountain_car",
-    "CartPole-v0": "cart_pole",
-    "CartPole-v1": "cart_pole",
-    "Acrobot-v1": "acrobot",
+    "gymnasium.envs.classic_control.mountain_car:MountainCarEnv": "mountain_car",
+    "gymnasium.envs.classic_control.cartpole:CartPoleEnv": "cart_pole",
+    "gymnasium.envs.classic_control.acrobot:AcrobotEnv": "acrobot",
 }
 
 
@@ -39,16 +39,28 @@ class Problem:
     settings: TabularSettings
     grid: Grid
     training: Plan
-    testing: Plan
     about: Description
+    longer_plans: dict[int, Plan] = field(default_factory=dict, compare=False)
+
+    def plan_for(self, episodes: int) -> Plan:
+        """A training plan with at least so many episodes. The trials share these, which double in length."""
+        length = self.training.episodes
+        if episodes <= length:
+            return self.training
+        while length < episodes:
+            length *= 2
+        if length not in self.longer_plans:
+            self.longer_plans[length] = self.training._replace(episodes=length, **schedules(self.settings, length))
+        return self.longer_plans[length]
 
 
 def original(name: str, options: Mapping[str, Any]) -> Callable[..., gym.Env[Any, Any]]:
     """What makes Gymnasium's own environment for a preset or an id."""
     name = gym.registry[name].kwargs["name"] if name.startswith("rso/") else name
-    if name not in PRESETS and name not in gym.registry:
-        raise ValueError(f"{name} is no preset or Gymnasium id: pass a function that makes its environment")
-    make = instances.factory(gym.spec(PRESETS[name].original if name in PRESETS else name))
+    try:
+        make = instances.factory(instances.find_spec(PRESETS[name].original if name in PRESETS else name))
+    except gym.error.Error:
+        raise ValueError(f"{name} is no preset or Gymnasium id: pass a function that makes its environment") from None
     return partial(HeightScale, make) if name == "lunar_lander" and "height_scale" in options else make
 
 
@@ -57,27 +69,35 @@ def _preset_simulator(name: str, settings: TabularSettings) -> Simulator:
     if settings.simulator == "compiled":
         return ours
     theirs = from_gymnasium.simulator(original(name, settings.options), **settings.options)
-    return replace(theirs, dimensions=ours.dimensions, ending=ours.ending, endings=ours.endings)
+    return replace(theirs, dimensions=ours.dimensions, ending=ours.ending, endings=ours.endings, forgetful=True)
+
+
+def _twin(spec: EnvSpec, options: Mapping[str, Any]) -> str | None:
+    """The name of our simulator of this environment, if it is the unchanged original."""
+    if instances.is_original(spec, "rso.envs.") and spec.kwargs.keys() == {"name"}:
+        return None if "max_episode_steps" in options else spec.kwargs["name"]
+    if instances.is_original(spec, *TWINS) and not spec.kwargs and not options:
+        return TWINS.get(str(spec.entry_point))
+    return None
 
 
 def _registered_simulator(name: str, settings: TabularSettings) -> tuple[Simulator, int | None]:
     try:
         spec = instances.find_spec(name)
-        name, make, limit = spec.id, instances.factory(spec), spec.max_episode_steps
-    except gym.error.DependencyNotInstalled:
-        raise
     except gym.error.Error as error:
         raise ValueError(f"{unknown('problem', name, PRESETS)}, or a Gymnasium id. Gymnasium says: {error}") from None
-    if settings.simulator == "compiled" and name.startswith("rso/"):
-        return envs.load(gym.spec(name).kwargs["name"]), limit
-    if settings.simulator == "compiled" and name in TWINS and not settings.options:
-        return envs.load(TWINS[name]), limit
-    return from_gymnasium.simulator(make, **settings.options), limit
+    twin = _twin(spec, settings.options)
+    if twin and settings.simulator == "compiled":
+        return envs.load(twin), spec.max_episode_steps
+    theirs = from_gymnasium.simulator(instances.factory(spec), **settings.options)
+    limit = theirs.limit if "max_episode_steps" in settings.options else theirs.limit or spec.max_episode_steps
+    theirs = replace(theirs, forgetful=instances.is_original(spec, "gymnasium.envs.", "rso.envs."))
+    return replace(theirs, dimensions=envs.load(twin).dimensions) if twin else theirs, limit
 
 
 def _against_paper(about: Description, preset: Preset, settings: TabularSettings) -> Description:
     sizes = ("episodes", "test_episodes")
-    names = [item.name for item in fields(TabularSettings) if item.name not in sizes]
+    names = [item.name for item in fields(TabularSettings) if item.name not in (*sizes, "version")]
     return replace(
         about,
         title=preset.title,
@@ -117,8 +137,11 @@ def resolve(problem: Any, changes: dict[str, Any]) -> Problem:
             raise ValueError(f"{name} has no option {min(strange)!r}; its options are: {', '.join(known) or 'none'}")
     if simulator.observe is None and (isinstance(settings.bins, tuple) or settings.ranges):
         raise ValueError(f"{name} has numbered states, so bins and ranges don't apply to it")
+    limit = limit or max(simulator.least_limit, DEFAULT_MAX_STEPS)
     grid = Grid.over(simulator.dimensions, settings.bins, settings.ranges)
-    settings = replace(settings, max_steps=settings.max_steps or limit or DEFAULT_MAX_STEPS)
+    settings = replace(
+        settings, max_steps=settings.max_steps or CHECKS["max_steps"]("the environment's step limit", limit)
+    )
     unit, lower_is_better = SCORES[settings.score]
     about = Description(
         problem=name,
@@ -135,4 +158,4 @@ def resolve(problem: Any, changes: dict[str, Any]) -> Problem:
     if preset:
         about = _against_paper(about, preset, settings)
     training = training_plan(settings, grid, simulator.actions)
-    return Problem(simulator, settings, grid, training, testing_plan(settings, training), about)
+    return Problem(simulator, settings, grid, training, about)

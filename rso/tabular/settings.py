@@ -23,6 +23,7 @@ from rso.parameters import (
     probability,
     whole,
 )
+from rso.store.keys import code_name
 
 #: A number, or a function of the episode's number, which counts from 0.
 Schedule = float | Callable[[int], float]
@@ -70,6 +71,12 @@ class TabularSettings:
     window: int | None = None
     simulator: str = "compiled"
     options: Mapping[str, Any] = field(default_factory=dict)
+    version: str | None = None
+
+    @property
+    def functions(self) -> list[Callable[[int], float]]:
+        """The schedules that aren't constant."""
+        return [value for value in (self.learning_rate, self.epsilon, self.temperature) if callable(value)]
 
     def changed(self, **settings: Any) -> "TabularSettings":
         """A copy with some settings replaced, each checked and read as people type it."""
@@ -126,4 +133,5 @@ CHECKS: dict[str, Check] = {
     "window": optional(whole),
     "simulator": partial(choice, known=("compiled", "gymnasium")),
     "options": keywords,
+    "version": code_name,
 }

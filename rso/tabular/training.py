@@ -1,23 +1,25 @@
 """One tabular trial: its random streams, the training and test phases, and what is kept of them."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rso.agents import VISITS, Q
 from rso.betas import Betas
+from rso.envs.instances import global_generators
 from rso.jit.tricks import dice
 from rso.store.job import Watch
 from rso.store.trial import Learned, Record, compact, mean, seeds, stream
 from rso.tabular.loop import Log
 from rso.tabular.phases import Phase
-from rso.tabular.plan import Plan
+from rso.tabular.plan import Plan, testing_plan
 from rso.tabular.problems import Problem
 
 #: A trial's streams: a phase has one for start states, which every method then shares, one for the
 #: environment's noise and one for exploration.
-TRAINING, BETA, TESTING = (0, 1, 2), 3, (4, 5, 6)
+TRAINING, BETA, TESTING, GLOBALS = (0, 1, 2), 3, (4, 5, 6), 7
 MAX_WINDOW = 1_000
 
 
@@ -33,13 +35,22 @@ class Played(NamedTuple):
     diverged_at: int  #: the step that overflowed, or −1
 
 
+def own_generators(problem: Problem, seed: int, trial: int) -> AbstractContextManager[None]:
+    """Our simulators draw nothing from the global generators, and their trials share them, being threads."""
+    if problem.simulator.compiled:
+        return nullcontext()
+    return global_generators(int(stream(seed, trial, GLOBALS).integers(2**31)))
+
+
 class Training:
     """A trial under way, with its own table and its own instance of the environment."""
 
-    def __init__(self, problem: Problem, phases: Phases, seed: int, trial: int, watch: Watch) -> None:
+    def __init__(
+        self, problem: Problem, phases: Phases, seed: int, trial: int, watch: Watch, model: Any = None
+    ) -> None:
         self.problem, self.phases, self.seed, self.trial, self.watch = problem, phases, seed, trial, watch
         self.settings, self.plane = problem.settings, phases.train.agent.plane
-        self.model = problem.simulator.create(**self.settings.options)
+        self.model = problem.simulator.create(**self.settings.options) if model is None else model
         self.table = np.zeros((problem.grid.states, max(self.plane, VISITS) + 1, problem.simulator.actions))
         if self.settings.initial_q:
             self.table[:, [Q, self.plane]] = self.settings.initial_q
@@ -49,17 +60,18 @@ class Training:
         return stream(self.seed, self.trial, starts), stream(self.seed, self.trial, noise), explorer
 
     def new_log(self, plan: Plan) -> Log:
-        checkpoints = plan.steps // plan.checkpoint_steps if plan.steps == self.settings.steps else 0
+        by_steps = plan.steps == self.settings.steps
+        checkpoints, most = (plan.steps // plan.checkpoint_steps, plan.steps) if by_steps else (0, plan.episodes)
         return Log(
-            returns=np.empty(plan.episodes),
-            lengths=np.empty(plan.episodes, int),
-            endings=np.empty(plan.episodes, np.uint8),
+            returns=np.empty(most),
+            lengths=np.empty(most, int),
+            endings=np.empty(most, np.uint8),
             greedy=np.zeros((checkpoints, len(self.table), self.problem.simulator.actions), bool),
         )
 
     def compile(self, phase: Phase) -> None:
         """Call the loop for no episodes."""
-        plan = self.problem.testing._replace(episodes=0)
+        plan = testing_plan(self.settings, self.problem.training, 0)._replace(episodes=0)
         phase.play(self.model, self.table, plan, self.new_log(plan), np.empty(0), 0, 0, *self.streams(*TESTING))
 
     def play(self, phase: Phase, plan: Plan, purposes: tuple[int, ...], source: Betas | None = None) -> Played:
@@ -68,8 +80,10 @@ class Training:
         rngs = self.streams(*purposes) if plan.episodes else ()
         beta_rng = stream(self.seed, self.trial, BETA) if source else None
         betas, drawn, episode, steps, diverged_at = np.empty(0), 0, 0, 0, -1
-        while episode < plan.episodes and steps < plan.steps:
+        while episode < len(log.returns) and steps < plan.steps:
             self.watch.check()
+            if episode == plan.episodes:  # the schedules of a run that is counted in steps have run out
+                plan = self.problem.plan_for(episode + 1)
             while source and beta_rng and len(betas) < plan.max_steps:
                 block = source.block(drawn, beta_rng)
                 betas, drawn = np.concatenate([betas, block]), drawn + len(block)
@@ -80,10 +94,15 @@ class Training:
         played = Log(log.returns[:episode], log.lengths[:episode], log.endings[:episode], log.greedy)
         return Played(played, steps, diverged_at)
 
-    def test(self, visited: np.ndarray, diverged: bool) -> Played:
+    def train(self, betas: Betas | None) -> Played:
+        return self.play(self.phases.train, self.problem.training, TRAINING, betas)
+
+    def test(self, visited: np.ndarray, diverged: bool, episodes_trained: int) -> Played:
         """A table that has diverged gives no policy: all its actions tie, so it plays at random."""
         self.table[visited["state"], Q] = 0 if diverged else visited["q"]
-        played = self.play(self.phases.random if diverged else self.phases.test, self.problem.testing, TESTING)
+        known = min(episodes_trained, self.settings.steps or self.settings.episodes)
+        plan = testing_plan(self.settings, self.problem.plan_for(known), known)
+        played = self.play(self.phases.random if diverged else self.phases.test, plan, TESTING)
         self.problem.simulator.close(self.model)
         return played
 
@@ -116,10 +135,10 @@ class Training:
     def run(self, betas: Betas | None) -> tuple[Record, Learned]:
         """The trial's record and the visited rows of its table, as docs/results.md describes them."""
         with np.errstate(all="ignore"):
-            training = self.play(self.phases.train, self.problem.training, TRAINING, betas)
+            training = self.train(betas)
             visited = self.visited()
-            test = self.test(visited, training.diverged_at >= 0)
             episodes = len(training.log.lengths)
+            test = self.test(visited, training.diverged_at >= 0, episodes)
             window = min(self.settings.window or min(MAX_WINDOW, math.ceil(episodes / 3)), episodes)
             record = {
                 "train": mean(self.scores(training.log)[-window:]),
