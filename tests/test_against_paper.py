@@ -6,6 +6,7 @@ import pytest
 
 import rso
 from rso.results import published
+from rso.store.paths import RESULTS
 from rso.tabular.presets import PRESETS
 from support import against_paper, closeness
 from support.candidates import CANDIDATES
@@ -71,3 +72,16 @@ def test_no_two_candidates_share_a_training(problem):
         for settings in CANDIDATES[problem].values()
     ]
     assert all(trainings.count(training) == 1 for training in trainings)
+
+
+@pytest.mark.parametrize("problem", CANDIDATES)
+def test_the_preset_is_the_candidate_that_the_recorded_pilot_chose(problem):
+    preset = PRESETS[problem]
+    trainings, tests = (
+        pd.read_csv(RESULTS / "tables" / f"protocols-{name}.csv", index_col=[0, 1]).loc[preset.title]
+        for name in ("second-round", "tests")
+    )
+    chosen = CANDIDATES[problem][trainings.miss.idxmin()]
+    if tests["share closest"]["exploring"] >= 0.95:
+        chosen = chosen | {"test_policy": "exploring"}
+    assert preset.settings.changed(**chosen) == preset.settings
