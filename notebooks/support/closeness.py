@@ -1,14 +1,18 @@
 """How far a pilot run is from all that Lu et al. (2019) publish about a problem. The protocols notebook explains it."""
 
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
+from rso import plots
 from rso.methods import PAPER_METHODS
-from rso.results import published
+from rso.results import published, stats
 from rso.results.runs import Runs
+from rso.results.style import label
 
 _FIVE = ("bellman", "consistent", "uniform_0_2", "constant_1", "alternating")
 #: The methods in the paper's training figure, and the lowest and highest labels on its axis.
@@ -41,6 +45,10 @@ class Pilot:
 
     def trials(self, chosen: np.ndarray) -> "Pilot":
         return replace(self, train=self.train[chosen], test=self.test[chosen], curves=self.curves[chosen])
+
+    def tested(self, scores: pd.DataFrame) -> "Pilot":
+        """The same training, with the test scores that `Runs.retest` gave."""
+        return replace(self, test=by_trial(scores, "test"))
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -99,3 +107,22 @@ def ranking(pilots: Mapping[str, Pilot]) -> pd.DataFrame:
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("candidate")
     table["share closest"] = np.bincount(winners, minlength=len(pilots)) / RESAMPLES
     return table.sort_values("miss", kind="stable")
+
+
+def beside_paper(pilots: Mapping[str, Pilot], heading: str) -> Figure:
+    """A panel for each pilot of one problem, with each method's scores beside its published test score."""
+    rows, columns, methods = 2, -(-len(pilots) // 2), range(len(PAPER_METHODS))
+    figure, axes = plots.panels(rows, columns, (13, 7.5), sharey=True)
+    for ax, (name, pilot) in zip(axes.flat, pilots.items(), strict=False):
+        test, _, high = stats.mean_interval(pilot.test)
+        paper = Measure(pilot.problem).tests
+        ax.errorbar(test, methods, xerr=high - test, fmt="o", color="#0072B2", ms=4, label="our test, 95% interval")
+        ax.plot(pilot.train.mean(axis=0), methods, "x", color="#D55E00", label="our training")
+        ax.plot(paper, methods, "D", color="w", markeredgecolor="k", ms=5, label="published test")
+        ax.set_title(textwrap.fill(name, 28), fontsize="medium")
+        ax.set_xlabel("steps (lower is better)" if pilot.sign < 0 else "return (higher is better)")
+    axes[0, 0].set_yticks(methods, map(label, PAPER_METHODS))
+    axes[0, 0].invert_yaxis()
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    figure.suptitle(f"{heading}. The closest come first.", fontsize="medium")
+    return figure
