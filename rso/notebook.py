@@ -12,7 +12,6 @@ from rso.methods import PAPER_METHODS, resolve
 from rso.results import formats, published
 from rso.results.formats import decimal, with_interval
 from rso.results.runs import Runs
-from rso.results.stats import SIGNIFICANCE
 from rso.results.style import label
 
 RSOS = PAPER_METHODS[2:]
@@ -56,23 +55,6 @@ def among(methods: Any, wanted: Sequence[str]) -> list[Any]:
 def readable(runs: Runs, compare: str | None = None) -> pd.DataFrame:
     """`runs.summary()` for the eye."""
     return formats.readable(runs.summary(compare))
-
-
-def finding(runs: Runs) -> None:
-    """The result of one of the first paper's experiments, in a few sentences."""
-    summary, sign = runs.summary(), runs.about.sign
-    phase = "test" if summary.test.notna().all() else "train"
-    scores, first, best = with_interval(summary, phase), runs.methods[0], str((sign * summary[phase]).idxmax())
-    others = summary.iloc[1:]
-    gains = np.sign(sign * others.difference[others.p < SIGNIFICANCE])
-    sentences = [
-        f"**Finding** ({runs.budget}). The best {phase} score is that of {named(best)}, {scores[best]},",
-        f"against {scores[first]} for {named(first)}. Of the {len(others)} other methods, {(gains > 0).sum()} beat",
-        f"{named(first)} and {(gains < 0).sum()} are worse (paired by trial, Holm-corrected, at 5%).",
-    ]
-    if "published_test" in summary and len(misses := (summary.test - summary.published_test).abs().dropna()):
-        sentences += [f"Our test scores are {misses.min():.1f} to {misses.max():.1f} away from the published ones."]
-    say(*sentences)
 
 
 def score_table(experiments: Sequence[Runs], phase: str) -> tuple[pd.DataFrame, str, pd.DataFrame]:

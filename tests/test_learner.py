@@ -28,7 +28,7 @@ def naive(problem, method):
         "acrobot": (
             "Acrobot-v1",
             [(-1, 1)] * 4 + [(-4 * math.pi, 4 * math.pi), (-9 * math.pi, 9 * math.pi)],
-            [8, 8, 10, 10, 10, 10],
+            [10, 10, 10, 10, 8, 8],
         ),
     }[problem]
     env, car = gym.make(name, max_episode_steps=200), problem == "mountain_car"

@@ -14,10 +14,11 @@ from PIL import Image, ImageDraw
 from rso.envs import from_gymnasium
 from rso.envs.instances import Env, Make, global_generators
 from rso.exploration import greedy
-from rso.store.trial import Trial, stream
+from rso.jit.tricks import dice
+from rso.store.trial import Trial, seeds, stream
 from rso.tabular.grid import Grid, locator
 from rso.tabular.problems import original
-from rso.tabular.training import TESTING
+from rso.tabular.training import GLOBALS, TESTING
 
 WIDTH, MARGIN, EPISODES = 320, 18, 3
 #: Steps are skipped so that an episode has at most so many frames, each shown for at least so many milliseconds.
@@ -33,15 +34,18 @@ class Show(NamedTuple):
 def tabular_show(trial: Trial, q: np.ndarray, make: Make | None) -> Show:
     about, options = trial.about, trial.about.settings["options"]
     simulator = from_gymnasium.simulator(make or original(about.problem, options), **options)
-    session, table = simulator.create(render_mode="rgb_array", **options), q.reshape(-1, about.actions)
+    with global_generators(int(stream(about.seed, about.trial, GLOBALS).integers(2**31))):
+        session = simulator.create(render_mode="rgb_array", **options)
+    table = q.reshape(-1, about.actions)
     axes, locate = Grid(tuple(about.bins), tuple((low, high) for low, high in about.ranges)).axes, locator(simulator)
-    starts, noise, dice = (stream(about.seed, about.trial, purpose) for purpose in TESTING)
+    starts, noise = (stream(about.seed, about.trial, purpose) for purpose in TESTING[:2])
+    ties = dice(seeds(about.seed, about.trial, TESTING[2]), compiled=False)
 
     def episode() -> Iterator[float]:
         state, total = session.reset(starts), 0.0
         yield total
         for _ in range(about.settings["max_steps"]):
-            state, reward, *ends = session.step(state, greedy(tuple(table[locate(state, axes)]), dice), noise)
+            state, reward, *ends = session.step(state, greedy(tuple(table[locate(state, axes)]), ties), noise)
             total += reward
             yield total
             if any(ends):

@@ -18,7 +18,7 @@ from rso.parameters import several, spelling, unknown
 from rso.store.trial import Description
 from rso.tabular.grid import Grid
 from rso.tabular.plan import Plan, schedules, training_plan
-from rso.tabular.presets import PAPER_TRIALS, PRESETS, Preset
+from rso.tabular.presets import PRESETS, Preset
 from rso.tabular.settings import CHECKS, SCORES, TabularSettings
 
 #: For environments that declare no limit, where a poor policy would never end its episode.
@@ -96,12 +96,11 @@ def _registered_simulator(name: str, settings: TabularSettings) -> tuple[Simulat
 
 
 def _against_paper(about: Description, preset: Preset, settings: TabularSettings) -> Description:
-    sizes = ("episodes", "test_episodes")
-    names = [item.name for item in fields(TabularSettings) if item.name not in (*sizes, "version")]
+    names = [item.name for item in fields(TabularSettings) if item.name not in (*preset.paper_size, "version")]
     return replace(
         about,
         title=preset.title,
-        paper_size={"trials": PAPER_TRIALS} | {size: getattr(preset.settings, size) for size in sizes},
+        paper_size=preset.paper_size,
         assumed=preset.assumed,
         changed=[name for name in names if getattr(settings, name) != getattr(preset.settings, name)],
     )
