@@ -44,7 +44,7 @@ def test_a_resumed_run_equals_an_unbroken_one(problem, tmp_path, monkeypatch):
     def watch(path, parts):
         save(path, parts)
         with np.load(path) as archive:
-            states.append([array for array in archive.values() if not np.array_equal(array, parts[-1].seconds)])
+            states.append([array for array in archive.values() if array.tolist() != parts[-1].seconds])
 
     monkeypatch.setattr(checkpoint, "save", watch)
     job.prepare()

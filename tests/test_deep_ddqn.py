@@ -50,7 +50,7 @@ def trained(method, problem="CartPole-v1", **changes):
 )
 def test_targets_by_hand(operator, alpha, expected):
     rule = ddqn.Rule(named_operators()[operator].target, alpha)
-    goals = jax.jit(lambda batch: ddqn.targets(rule, 0.5, table(ONLINE), table(TARGET), batch, 1.5, 0))(BATCH)
+    _, goals = jax.jit(lambda batch: ddqn.targets(rule, 0.5, table(ONLINE), table(TARGET), batch, 1.5, 0))(BATCH)
     np.testing.assert_allclose(goals, expected, rtol=1e-6)
 
 
@@ -98,7 +98,7 @@ def test_only_surrogate_stores_the_chosen_action(variant):
 def test_the_variants_differ_and_coincide_without_exploration():
     variants = ("baseline", "expected", "surrogate")
     assert len({trained(method)[0].tobytes() for method in (*variants, "uniform_0_2")}) == 4
-    assert len({trained(method, epsilon=0, alpha=0)[0].tobytes() for method in variants}) == 1
+    assert len({trained(method, epsilon=0)[0].tobytes() for method in variants}) == 1
 
 
 def test_updates_copies_and_epsilon_keep_their_schedules():

@@ -80,10 +80,15 @@ class Rule(NamedTuple):
     alpha: float  #: the weight of random play in V(s′): 0 in all but Expected
 
 
-def targets(rule: Rule, discount: float, online: Any, target: Any, batch: Batch, beta: Any, update: Any) -> jax.Array:
-    """The operator's target for each transition. The online network picks a*; all values are the target network's."""
+def targets(rule: Rule, discount: float, online: Any, target: Any, batch: Batch, beta: Any, update: Any) -> Any:
+    """Any wrong index of the operator's, and its target for each transition.
 
-    def one(sample: Batch, row: jax.Array, next_row: jax.Array, best: jax.Array) -> jax.Array:
+    The online network picks a*; all values are the target network's.
+    """
+    # JAX would take the last action for an index that is past it.
+    checks = frozenset() if is_ours(getattr(rule.target, "__module__", None)) else checkify.index_checks
+
+    def one(sample: Batch, row: jax.Array, next_row: jax.Array, best: jax.Array) -> Any:
         action, same = sample.actions, (sample.states == sample.next_states).all()
         next_value = (1 - rule.alpha) * next_row[best] + rule.alpha * next_row.mean() if rule.alpha else next_row[best]
         t = transition(
@@ -99,7 +104,7 @@ def targets(rule: Rule, discount: float, online: Any, target: Any, batch: Batch,
             update=update,
             visits=None,
         )
-        return rule.target(t)
+        return checkify.checkify(rule.target, checks)(t)
 
     # The compiler drops the pass over `batch.states` if the operator doesn't read it.
     best = online(batch.next_states).argmax(axis=1)
@@ -110,7 +115,7 @@ def check_target(name: str, target: Target, actions: int) -> None:
     """Try the operator on arrays, so that a slip shows before any training, with a short message."""
     batch = Batch(np.ones((1, actions)), np.zeros(1, int), np.ones(1), np.zeros(1, bool), np.ones((1, actions)))
     try:
-        result = jax.eval_shape(partial(targets, Rule(target, 0.0), 0.9, abs, abs), batch, 0.5, 0)
+        _, result = jax.eval_shape(partial(targets, Rule(target, 0.0), 0.9, abs, abs), batch, 0.5, 0)
     except Exception as error:
         advice = "Keep to arithmetic and jax.numpy, without `if`, `min` or `max`. t.visits is None for a network."
         raise explained(f"JAX can't trace the operator {name!r}", error, target, advice) from None
@@ -157,22 +162,14 @@ def descend(
     batch: Batch,
     beta: Any,
     update: Any,
-) -> tuple[Weights, jax.Array]:
-    """One update. Returns the new weights, and `DDQN.measures` before it."""
+) -> tuple[Weights, jax.Array, checkify.Error]:
+    """One update. Returns the new weights, `DDQN.measures` before it, and any wrong index."""
     if settings.clip_rewards:
         batch = batch._replace(rewards=jnp.clip(batch.rewards, -1, 1))
-    goals = targets(rule, settings.discount, network(weights.online), network(target), batch, beta, update)
+    error, goals = targets(rule, settings.discount, network(weights.online), network(target), batch, beta, update)
     gradient, measures = jax.grad(lambda online: loss(network(online), batch, goals), has_aux=True)(weights.online)
     changes, state = optimiser(settings).update(gradient, weights.optimiser)
-    return Weights(optax.apply_updates(weights.online, changes), state), measures
-
-
-def within_bounds(checked: Callable[..., Any], *arguments: Any) -> Any:
-    """JAX would take the last action for an index that is past it."""
-    error, result = checked(*arguments)
-    if message := error.get():
-        raise IndexError(f"the operator reads past the last action: {message}")
-    return result
+    return Weights(optax.apply_updates(weights.online, changes), state), measures, error
 
 
 @cache
@@ -193,13 +190,7 @@ def programs(
     weights, size = jax.eval_shape(start, 0), settings.batch_size
     states = np.zeros((size, *shape), kind)
     batch = Batch(states, np.zeros(size, np.int32), np.zeros(size, np.float32), np.zeros(size, bool), states)
-    update, examples = partial(descend, settings, rule, network), (weights, weights.online, batch, 0.0, 0)
-    if is_ours(getattr(rule.target, "__module__", None)):
-        learn = compiled(update, *examples, donate=True)
-    else:
-        learn = partial(
-            within_bounds, compiled(checkify.checkify(update, checkify.index_checks), *examples, donate=True)
-        )
+    learn = compiled(partial(descend, settings, rule, network), weights, weights.online, batch, 0.0, 0, donate=True)
     return [compiled(start, 0), compiled(choose, weights.online, states[0]), learn]
 
 
@@ -262,7 +253,9 @@ class DDQN:
             if self.updates % BLOCK == 0:
                 self.betas = self.operator.betas.block(self.updates, self.beta_rng)
             batch, beta = replay.sample(self.rng, settings.batch_size), float(self.betas[self.updates % BLOCK])
-            self.weights, measures = self.descend(self.weights, self.target, batch, beta, self.updates)
+            self.weights, measures, error = self.descend(self.weights, self.target, batch, beta, self.updates)
+            if message := error.get():
+                raise IndexError(f"the operator {self.operator.name!r} reads past the last action: {message}")
             self.updates += 1
         if steps % settings.target_period == 0:
             self.copy_target()
