@@ -28,9 +28,9 @@ def wrapped(title: str, width: int = 80) -> str:
     return "\n".join(textwrap.wrap(title, width)).replace("$", r"\$")
 
 
-def count_along(ax: Axes, name: str) -> None:
+def count_along(ax: Axes, name: str, intervals: int = 5) -> None:
     ax.set_xlabel(name)
-    ax.locator_params(axis="x", nbins=5)
+    ax.locator_params(axis="x", nbins=intervals)
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
 
 
@@ -90,7 +90,7 @@ def diagnostics(frame: pd.DataFrame, title: str) -> Figure:
             ax.set_yscale("log")
         elif sizes.max() > EXPLOSION * max(early, 1):
             ax.set_yscale("symlog")
-        count_along(ax, "step")
+        count_along(ax, "step", intervals=3)
         ax.set_ylabel(DIAGNOSTICS[name])
     note = "a line for each trial: means over the updates between evaluations"
     figure.legend(handles.values(), handles, title=note, loc="outside lower center", ncols=len(handles), frameon=False)
