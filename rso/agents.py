@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rso.exploration import Row, largest
-from rso.jit.tricks import as_tuple, inline, read_only, select
+from rso.jit.tricks import as_tuple, inline, read_only
 from rso.operators import Target, Transition, backup, transition
 
 Q, VISITS, SECOND_Q = 0, 1, 2
@@ -148,8 +148,8 @@ def surrogate(target: Target, actions: int) -> Update:
         rate, finite = decayed(step, visits), True
         for action in range(actions):
             # An action that wasn't tried is worth q(x, a), as if it paid that much and ended the episode.
-            tried = step.explored | (action == step.chosen)
-            outcome = select(tried, step.reward, table[step.state, Q, action]), tried * step.discount
+            tried, worth = step.explored | (action == step.chosen), table[step.state, Q, action]
+            outcome = step.reward if tried else worth, tried * step.discount
             t = entry(table, SECOND_Q, step, action, values, outcome, visits)
             new = t.q + rate * (target(t) - t.q)
             finite &= abs(new) < np.inf

@@ -156,7 +156,7 @@ def iterate(
     shape = len(mdps), whole("sweeps", sweeps) + 1, mdps[0].states, mdps[0].actions
     histories = rng.normal(0, noise, shape) if number("noise", noise, low=0) else np.zeros(shape)
     histories[:, 0] = start
-    keys.refuse_randomness(operator.name, Digest((operator.target, operator.betas.function)))
+    operator.refuse_own_randomness()
     key = "sweep", keys.key(Digest(operator.target))
     sweep = compiling.once(key, lambda: compiling.kernel(_sweeps(compiling.fresh(operator.target, compiled=True))))
     for each, history in zip(mdps, histories, strict=True):

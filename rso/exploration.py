@@ -6,7 +6,7 @@ that came up with probability ε. Only under ε-greedy does the first differ fro
 
 import math
 
-from rso.jit.tricks import Dice, inline, roll, select
+from rso.jit.tricks import Dice, inline, roll
 
 Row = tuple[float, ...]
 Choice = tuple[int, int, bool]
@@ -68,8 +68,8 @@ def sample(base: Row, chance: float, draw: float) -> int:
 def epsilon_greedy(row: Row, epsilon: float, temperature: float, base: Row, rng: Dice) -> Choice:
     """Greedy, or with probability ε a draw from the base policy."""
     chosen, draw = among_best(row, roll(rng)), roll(rng)
-    explored = draw < epsilon
-    return chosen, select(explored, sample(base, epsilon, draw), chosen), explored
+    explored, other = draw < epsilon, sample(base, epsilon, draw)  # with both at hand, the choice compiles to no jump
+    return chosen, other if explored else chosen, explored
 
 
 @inline

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from rso.betas import Betas, as_betas
 from rso.jit.tricks import inline
+from rso.store.digest import Digest
 
 
 class Transition(NamedTuple):
@@ -77,6 +78,13 @@ class Operator:
 
     def named(self, name: str) -> "Operator":
         return replace(self, name=name)
+
+    def refuse_own_randomness(self) -> None:
+        if Digest((self.target, self.betas.function)).random:
+            raise ValueError(
+                f"the operator {self.name!r} draws random numbers of its own, which the trial's seed doesn't cover: "
+                "read t.beta instead, and give its distribution as in @rso.operator(beta=scipy.stats.uniform(0, 2))"
+            )
 
 
 def operator(target: Target | None = None, *, beta: Any = 0.0, name: str | None = None) -> Any:

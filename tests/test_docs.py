@@ -36,7 +36,7 @@ def briefly(problem, methods=None, **settings):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if examples(page) and page.stem != "clusters"], ids=lambda page: page.name
 )
-def test_examples_give_results(page, tmp_path, monkeypatch):
+def test_examples_give_results(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     if page.stem == "deep":
         pytest.importorskip("jax")
@@ -50,9 +50,10 @@ def test_examples_give_results(page, tmp_path, monkeypatch):
     for runs in made:
         assert np.isfinite(runs.scores[["train", "test"]]).all(axis=None) and not runs.scores.diverged.any()
         assert runs.about.deep or all(np.ptp(runs.q(method)) > 0 for method in runs.methods)
-    numbers = [value for value in scope.values() if isinstance(value, np.ndarray | float) and np.ndim(value) < 4]
-    assert made or numbers
-    assert all(np.isfinite(value).all() for value in numbers)
+    printed = capsys.readouterr().out
+    promised = re.findall(r"print\(.*\)  # (\w+)$", text, re.M)
+    assert made or promised
+    assert all(word in printed.split() for word in promised)
 
 
 def anchors(page):

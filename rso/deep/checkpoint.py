@@ -49,7 +49,7 @@ def load(path: Path, parts: list[Any]) -> bool:
     """Put the parts in their saved state, or leave them alone and return False if there is none."""
     try:
         with files.opened(path) as archive:
-            arrays = iter([archive[name] for name in archive.files])
+            arrays = iter([files.array(archive, name) for name in files.names(archive)])
     except (FileNotFoundError, NotADirectoryError, PermissionError):
         return False
     except files.Unreadable:

@@ -45,7 +45,7 @@ class DeepJob(Job):
 
         operator = method.operator
         rule = Digest((method.agent, operator.target, operator.betas))
-        keys.refuse_randomness(method.name, Digest((operator.target, operator.betas.function)))
+        operator.refuse_own_randomness()
         self.homes, self.doubt = frozenset(problem.homes | rule.homes), problem.doubt or rule.doubt
         self.reusable = bool(settings.version or not self.doubt)
         if settings.keep == "checkpoint" and not self.reusable:
@@ -54,12 +54,8 @@ class DeepJob(Job):
         code = training.train, training.play_at_random, DDPG if about.learner == "ddpg" else ddqn.DDQN, type(settings)
         learning = {name: value for name, value in about.settings.items() if name not in SIZES}
         libraries = [version(name) for name in ("jaxlib", "optax", "equinox", "numba")]
-        #: The same for runs of any length.
-        self.training_key = Digest(
-            Trusted(
-                (code, about.problem_key, keys.key(rule, settings.version), learning, libraries, self.task.max_steps)
-            )
-        ).hex
+        parts = about.problem_key, keys.key(rule, settings.version), self.task.max_steps, learning, libraries
+        self.training_key = Digest(Trusted((code, parts))).hex  # the same for runs of any length
         self.about = replace(self.about, key=Digest((self.training_key, [about.settings[name] for name in SIZES])).hex)
 
     def learner(self, env: Env, rng: np.random.Generator) -> training.Learner:

@@ -112,27 +112,6 @@ def _compiled_read_only(context: Any, builder: Any, signature: Any, arguments: A
     return impl_ret_borrowed(context, builder, signature.return_type, arguments[0])
 
 
-def select(condition: bool, chosen: Any, otherwise: Any) -> Any:
-    """`chosen if condition else otherwise`, compiled without a jump, which a coin toss would often mispredict."""
-    return chosen if condition else otherwise
-
-
-@intrinsic
-def _select(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        result = builder.select(*arguments)
-        result.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return result
-
-    kind = typing.unify_types(types.unliteral(chosen), types.unliteral(otherwise))
-    return kind(types.boolean, kind, kind), generate
-
-
-@overload(select, jit_options=INLINED, strict=False)
-def _compiled_select(condition: Any, chosen: Any, otherwise: Any) -> Any:
-    return lambda condition, chosen, otherwise: _select(condition, chosen, otherwise)  # type: ignore[call-arg]
-
-
 #: The exploration stream: NumPy's SFC64 generator or, for compiled code, its four words of state.
 Dice = Any
 

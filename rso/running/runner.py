@@ -167,11 +167,11 @@ def collect(
 ) -> list[Trial]:
     """The wanted trials, by job and number: stored, or computed in that order. `each` gets them as they come."""
     found: dict[int, Trial] = {}
-    missing = []
+    missing, all_jobs = [], {job for job, _ in wanted}
+    folders = {job: files.job_folder(folder, job.about, job.about.key) for job in all_jobs} if folder else {}
     for place, (job, number) in enumerate(wanted):
-        about, path = replace(job.about, seed=seed, trial=number), None
-        if folder:
-            path = files.job_folder(folder, about, about.key) / files.file_name(seed, number)
+        about = replace(job.about, seed=seed, trial=number)
+        path = folders[job] / files.file_name(seed, number) if folder else None
         if path and (stored := files.find(path, about)):
             found[place] = stored
             each(job, stored)

@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import uuid
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -41,13 +42,21 @@ def saved_path(root: Path, place: int, about: Description) -> Path:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[np.lib.npyio.NpzFile]:
+def opened(path: Path) -> Iterator[zipfile.ZipFile]:
     with path.open("rb") as file:
         try:
-            with np.lib.npyio.NpzFile(file) as archive:
+            with zipfile.ZipFile(file) as archive:
                 yield archive
         except Exception as error:  # zipfile and NumPy have no one kind of error for a damaged archive
             raise Unreadable(f"{path} is damaged or is not a stored trial: {error}") from None
+
+
+def names(archive: zipfile.ZipFile) -> list[str]:
+    return [name.removesuffix(".npy") for name in archive.namelist()]
+
+
+def array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    return np.lib.format.read_array(archive.open(f"{name}.npy"))
 
 
 @contextmanager
@@ -73,7 +82,7 @@ class Members(Mapping[str, np.ndarray]):
         if name not in self.names:
             raise KeyError(name)
         with opened(self.path) as archive:
-            return archive[name]
+            return array(archive, name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.names)
@@ -91,8 +100,8 @@ def from_format_1(about: dict[str, Any]) -> dict[str, Any]:
 
 def read(path: Path) -> Trial:
     with opened(path) as archive:
-        text, packed = archive["about"], archive["record"]
-        learned = Members(path, [name for name in archive.files if name not in ("about", "record")])
+        text, packed = array(archive, "about"), array(archive, "record")
+        learned = Members(path, [name for name in names(archive) if name not in ("about", "record")])
     try:
         fields = dict(json.loads(text.item()))
         version = fields.pop("format")

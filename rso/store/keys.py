@@ -31,11 +31,3 @@ def problem_digest(problem: Any, options: Mapping[str, Any]) -> Digest:
 
 def note_afresh(what: str, doubt: str) -> None:
     log.warning(f"{what} is computed afresh each time, since {doubt}. To vouch for it yourself, pass version='v1'.")
-
-
-def refuse_randomness(name: str, digest: Digest) -> None:
-    if digest.random:
-        raise ValueError(
-            f"the operator {name!r} draws random numbers of its own, which the trial's seed doesn't cover: "
-            "read t.beta instead, and give its distribution as in @rso.operator(beta=scipy.stats.uniform(0, 2))"
-        )

@@ -118,14 +118,10 @@ class TabularJob(Job):
         self.about = replace(problem.about, method=method.name, agent=method.agent, beta=operator.betas.label)
 
         update, sequence = Digest((Trusted(agent), operator.target)), Digest(self.betas)
-        keys.refuse_randomness(method.name, Digest((operator.target, operator.betas.function)))
-        parts = (
-            shared.physics,
-            shared.whole.hex,
-            keys.key(update, settings.version),
-            keys.key(sequence, settings.version),
-        )
-        key = Digest((parts, Trusted((learning, rule, test_rule, always_greedy)))).hex
+        operator.refuse_own_randomness()
+        method_keys = [keys.key(digest, settings.version) for digest in (update, sequence)]
+        loops = Trusted((learning, rule, test_rule, always_greedy))
+        key = Digest((shared.physics, shared.whole.hex, method_keys, loops)).hex
         self.about = replace(self.about, key=key, problem_key=shared.identity)
         self.homes = frozenset(shared.whole.homes | update.homes | sequence.homes)
         self.doubt = shared.whole.doubt or update.doubt or sequence.doubt
