@@ -37,32 +37,34 @@ def _is_sparse(matrices: Any) -> bool:
     return isinstance(matrices, list | tuple | np.ndarray) and len(matrices) > 0 and sparse.issparse(matrices[0])
 
 
-def _by_action(P: Any) -> list[Any]:
-    """A sparse matrix of states by states for each action."""
-    if not _is_sparse(P):
-        P = np.array(P, float)
-        if P.ndim != 3 or P.shape[0] != P.shape[2] or not P.size:
-            advice = "; for (actions, states, states), pass P.swapaxes(0, 1)" if P.ndim == 3 else ""
-            raise ValueError(f"P must have the shape (states, actions, states), not {P.shape}{advice}")
-        P = P.swapaxes(0, 1)
-    matrices = [sparse.csr_array(matrix, dtype=float) for matrix in P]
-    if {matrix.shape for matrix in matrices} != {(matrices[0].shape[0],) * 2}:
-        raise ValueError("each action's matrix must have the shape (states, states)")
-    return matrices
+def _entries(P: Any) -> tuple[int, int, list[np.ndarray]]:
+    """The numbers of states and actions, and the state, action, next state and probability of P's nonzero entries."""
+    if _is_sparse(P):
+        states = P[0].shape[0]
+        if any(matrix.shape != (states, states) for matrix in P):
+            raise ValueError("each action's matrix must have the shape (states, states)")
+        table = sparse.vstack(list(P)).tocsr().tocoo()  # the first conversion adds up repeated entries
+        action, state = np.divmod(table.row, states)
+        return states, len(P), [state, action, table.col, table.data]
+    P = np.array(P, float)
+    if P.ndim != 3 or P.shape[0] != P.shape[2] or not P.size:
+        advice = "; for (actions, states, states), pass P.swapaxes(0, 1)" if P.ndim == 3 else ""
+        raise ValueError(f"P must have the shape (states, actions, states), not {P.shape}{advice}")
+    return P.shape[0], P.shape[1], [*np.nonzero(P), P[P != 0]]
 
 
-def _outcomes(matrices: list[Any], ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _outcomes(entries: list[np.ndarray], actions: int, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Probabilities and next states by state, action and outcome, the likeliest first. A terminal state stays."""
-    stays, moves = sparse.diags_array(ends.astype(float)), sparse.diags_array((~ends).astype(float))
-    table = sparse.vstack([moves @ matrix + stays for matrix in matrices]).tocoo()
-    order = np.lexsort((table.col, -table.data, table.row))
-    rows = table.row[order]
+    state, action, there, chance = (column[~ends[entries[0]]] for column in entries)
+    order = np.lexsort((there, -chance, action, state))
+    rows = (state * actions + action)[order]
     ranks = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    shape = len(matrices), len(ends), ranks.max(initial=0) + 1
-    chances, there = np.zeros(shape), np.zeros(shape, int)
-    places = *np.divmod(rows, len(ends)), ranks
-    chances[places], there[places] = table.data[order], table.col[order]
-    return chances.swapaxes(0, 1).copy(), there.swapaxes(0, 1).copy()
+    shape = len(ends), actions, ranks.max(initial=0) + 1
+    chances, next_states = np.zeros(shape), np.zeros(shape, int)
+    places = state[order], action[order], ranks
+    chances[places], next_states[places] = chance[order], there[order]
+    chances[ends, :, 0], next_states[ends, :, 0] = 1, np.flatnonzero(ends)[:, None]
+    return chances, next_states
 
 
 def _rewards(R: Any, there: np.ndarray) -> np.ndarray:
@@ -145,11 +147,11 @@ class MDP:
         Entering one of the `terminal` states ends an episode.
         `start` is a state or a distribution; by default, any state that isn't terminal.
         """
-        matrices = _by_action(P)
-        states = whole("the number of states", matrices[0].shape[0], high=MAX_STATES)
+        states, actions, entries = _entries(P)
+        whole("the number of states", states, high=MAX_STATES)
         ends = np.zeros(states, bool)
         ends[[whole("a terminal state", state, 0, states - 1) for state in np.ravel(terminal)]] = True
-        probabilities, there = _outcomes(matrices, ends)
+        probabilities, there = _outcomes(entries, actions, ends)
         rewards = np.where(ends[:, None, None] | (probabilities == 0), 0.0, np.asarray(_rewards(R, there), float))
         if start is None:
             start = ~ends / (~ends).sum()
