@@ -89,14 +89,14 @@ class ProblemKeys(NamedTuple):
 
 def problem_keys(problem: Problem) -> ProblemKeys:
     simulator, settings, plan = problem.simulator, problem.settings, problem.training
-    code = loop.build, simulator.reset, simulator.step, simulator.observe, simulator.ending
-    physics = Digest(Trusted((code, simulator.actions, len(simulator.dimensions), numba)))
+    compiled = loop.build, simulator.reset, simulator.step, simulator.observe, simulator.ending
+    physics = Digest(Trusted((compiled, simulator.actions, len(simulator.dimensions), numba)))
     # A schedule counts by its values, where those are all known in advance.
     functions = settings.functions if settings.steps else []
     schedules = functions, plan.rates, plan.temperatures, plan.epsilons
     own = keys.problem_digest((simulator.source, schedules), settings.options)
-    identity = keys.key(own, settings.version)
-    whole = Digest(Trusted((identity, replace(simulator, source=None), problem.about.settings, plan, Training)))
+    identity, code = keys.key(own, settings.version), (Training, Problem.plan_for)
+    whole = Digest(Trusted((identity, replace(simulator, source=None), problem.about.settings, plan, code)))
     whole.doubt, whole.homes = own.doubt, own.homes
     return ProblemKeys(physics.hex, identity, whole)
 
