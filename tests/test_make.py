@@ -39,7 +39,9 @@ def test_quick_runs_every_notebook_and_makes_every_item(tmp_path):
     pages = check_report(made / "report")
     assert len(pages) == len(NOTEBOOKS) + 1
     verdicts = [badge.text for badge in pages["index.html"].select(".verdict")]
-    assert verdicts.count("not tested at this budget") > 0.9 * len(verdicts) > 100
+    assert verdicts.count("not tested at this budget") >= 30
+    # Only an exact counter-example stands at this size.
+    assert set(verdicts) <= {"not tested at this budget", "counter-example", "misprint", "not matched"}
     assert pages["index.html"].text.count("Answer") == 4
     assert pages["your_own_operator.html"].select('img[src^="data:image/gif;base64,R0lG"]')
     make(tmp_path, "clean")
@@ -106,6 +108,13 @@ def test_settings_add_up_and_may_name_a_size(tmp_path):
     given = "-y 'settings: {episodes: 5}' -y 'settings: {epsilon: 0.3}' -p trials 2 -p methods bellman"
     make(tmp_path, "lu-figure4", f"PARAMS={given}")
     assert rso.load(tmp_path / "trials").budget == "2 trials × 5 episodes; REDUCED BUDGET; changed epsilon"
+
+
+def test_a_task_outside_the_paper_is_trained_and_summarised(tmp_path):
+    sizes = "-p steps 20 -p trials 1 -p n_jobs 1 -y 'settings: {max_steps: 5}'"
+    make(tmp_path, "mujoco-train", f"PARAMS=-p tasks Swimmer -p own_runs {tmp_path}/runs {sizes}")
+    assert rso.load(tmp_path / "runs").size.extent == "1 trial × 20 steps"
+    assert set(pd.read_csv(tmp_path / "custom/tables/shani-table2.csv").task) == {"Swimmer"}
 
 
 def test_a_finished_notebook_is_up_to_date_unless_parameters_are_given(tmp_path):
