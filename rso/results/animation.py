@@ -85,6 +85,8 @@ def frames(show: Show, number: int) -> list[tuple[Image.Image, float]]:
             pictures.append(picture(show.env, f"episode {number}, step {steps}, return {total:.0f}"))
         if len(pictures) > MAX_FRAMES:
             skip, pictures = 2 * skip, pictures[::2]
+    if steps % skip == 0:  # the last picture takes its place
+        pictures.pop()
     last = picture(show.env, f"episode {number} ended after {steps} steps, return {total:.0f}")
     return [(image, skip * step_time) for image in pictures] + [(last, 1_500)]
 
