@@ -89,14 +89,14 @@ class ProblemKeys(NamedTuple):
 
 def problem_keys(problem: Problem) -> ProblemKeys:
     simulator, settings, plan = problem.simulator, problem.settings, problem.training
-    code = loop.build, simulator.reset, simulator.step, simulator.observe, simulator.ending
-    physics = Digest(Trusted((code, simulator.actions, len(simulator.dimensions), numba)))
+    compiled = loop.build, simulator.reset, simulator.step, simulator.observe, simulator.ending
+    physics = Digest(Trusted((compiled, simulator.actions, len(simulator.dimensions), numba)))
     # A schedule counts by its values, where those are all known in advance.
     functions = settings.functions if settings.steps else []
     schedules = functions, plan.rates, plan.temperatures, plan.epsilons
     own = keys.problem_digest((simulator.source, schedules), settings.options)
-    identity = keys.key(own, settings.version)
-    whole = Digest(Trusted((identity, replace(simulator, source=None), problem.about.settings, plan, Training)))
+    identity, code = keys.key(own, settings.version), (Training, Problem.plan_for)
+    whole = Digest(Trusted((identity, replace(simulator, source=None), problem.about.settings, plan, code)))
     whole.doubt, whole.homes = own.doubt, own.homes
     return ProblemKeys(physics.hex, identity, whole)
 
@@ -118,14 +118,10 @@ class TabularJob(Job):
         self.about = replace(problem.about, method=method.name, agent=method.agent, beta=operator.betas.label)
 
         update, sequence = Digest((Trusted(agent), operator.target)), Digest(self.betas)
-        keys.refuse_randomness(method.name, Digest((operator.target, operator.betas.function)))
-        parts = (
-            shared.physics,
-            shared.whole.hex,
-            keys.key(update, settings.version),
-            keys.key(sequence, settings.version),
-        )
-        key = Digest((parts, Trusted((learning, rule, test_rule, always_greedy)))).hex
+        operator.refuse_own_randomness()
+        method_keys = [keys.key(digest, settings.version) for digest in (update, sequence)]
+        loops = Trusted((learning, rule, test_rule, always_greedy))
+        key = Digest((shared.physics, shared.whole.hex, method_keys, loops)).hex
         self.about = replace(self.about, key=key, problem_key=shared.identity)
         self.homes = frozenset(shared.whole.homes | update.homes | sequence.homes)
         self.doubt = shared.whole.doubt or update.doubt or sequence.doubt
