@@ -8,6 +8,7 @@ import numpy as np
 
 from rso.exploration import largest
 from rso.jit import compiling
+from rso.jit.copies import fresh
 from rso.jit.tricks import read_only
 from rso.mdp import MDP, check_distributions
 from rso.methods import as_operator
@@ -158,7 +159,7 @@ def iterate(
     histories[:, 0] = start
     operator.refuse_own_randomness()
     key = "sweep", keys.key(Digest(operator.target))
-    sweep = compiling.once(key, lambda: compiling.kernel(_sweeps(compiling.fresh(operator.target, compiled=True))))
+    sweep = compiling.once(key, lambda: compiling.kernel(_sweeps(fresh(operator.target, compiled=True))))
     for each, history in zip(mdps, histories, strict=True):
         betas = operator.betas.block(0, rng, shape[1] - 1)
         sweep(history, betas, each.probabilities, each.next_states, each.rewards, _discounts(each))

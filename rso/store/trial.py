@@ -31,6 +31,8 @@ class Description:
     method: str = ""
     agent: str = ""  #: the method's update rule, such as "q_learning" or "surrogate"
     beta: str = ""
+    #: The settings and parameters that the method was given for itself. `settings` has those in force for this trial.
+    own: dict[str, Any] = field(default_factory=dict)
     #: The digests of all that determines the trial, and of what its problem is beyond its name and settings.
     key: str = ""
     problem_key: str = ""

@@ -3,9 +3,8 @@
 import logging
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import numba
 import numpy as np
 
 from rso import methods
@@ -18,9 +17,11 @@ from rso.store import keys
 from rso.store.digest import Digest, Trusted
 from rso.store.job import Job, Watch
 from rso.store.trial import Learned, Record, Trial
-from rso.tabular import loop, problems
+from rso.tabular import problems
+from rso.tabular.checks import check_target, compile_error
+from rso.tabular.identity import ProblemKeys, problem_keys
 from rso.tabular.loop import Switches
-from rso.tabular.phases import Phase, check_target, compile_error
+from rso.tabular.phases import Phase
 from rso.tabular.problems import Problem
 from rso.tabular.settings import TabularSettings
 from rso.tabular.training import Phases, Training, own_generators
@@ -77,28 +78,6 @@ def learning_switches(problem: Problem, method: Method) -> Switches:
         first_is_reward=settings.first_update == "reward",
         bootstraps_terminal=settings.bootstrap_terminal,
     )
-
-
-class ProblemKeys(NamedTuple):
-    """The digests that the jobs of one problem share."""
-
-    physics: str  #: of the code that is compiled into a loop
-    identity: str  #: of what tells it from another problem with the same name and settings
-    whole: Digest
-
-
-def problem_keys(problem: Problem) -> ProblemKeys:
-    simulator, settings, plan = problem.simulator, problem.settings, problem.training
-    compiled = loop.build, simulator.reset, simulator.step, simulator.observe, simulator.ending
-    physics = Digest(Trusted((compiled, simulator.actions, len(simulator.dimensions), numba)))
-    # A schedule counts by its values, where those are all known in advance.
-    functions = settings.functions if settings.steps else []
-    schedules = functions, plan.rates, plan.temperatures, plan.epsilons
-    own = keys.problem_digest((simulator.source, schedules), settings.options)
-    identity, code = keys.key(own, settings.version), (Training, Problem.plan_for)
-    whole = Digest(Trusted((identity, replace(simulator, source=None), problem.about.settings, plan, code)))
-    whole.doubt, whole.homes = own.doubt, own.homes
-    return ProblemKeys(physics.hex, identity, whole)
 
 
 class TabularJob(Job):
