@@ -62,7 +62,8 @@ def score_table(experiments: Sequence[Runs], phase: str) -> tuple[pd.DataFrame, 
     columns, frames = {}, []
     for runs in experiments:
         summary, problem, title = runs.summary(phase), runs.about.problem, runs.about.title
-        values, places = published.beside(runs.about), published.places(problem, phase)
+        values = summary.get("published_test", np.nan)
+        places = published.places(problem, phase).drop(runs.with_own_settings, errors="ignore")
         frame = summary[["n", "diverged", phase, f"{phase}_low", f"{phase}_high"]]
         frame = frame.assign(published=values if phase == "test" else np.nan, published_place=places)
         frames.append(frame.assign(problem=problem, budget=runs.budget).reset_index())

@@ -101,7 +101,8 @@ def policy_maps(runs: Runs, dimensions: tuple[str, str], actions: Sequence[str],
     colours = ["#FFFFFF", "#0072B2", "#DDDDDD", "#E69F00", "#009E73"][: len(actions) + 1]
     drawing = {"cmap": ListedColormap(colours), "vmin": -1.5, "vmax": len(actions) - 0.5, "origin": "lower"}
     for ax, (method, look) in zip(axes[0], looks(runs.methods).items(), strict=True):
-        ax.imshow(runs.policy(method, trial).T, extent=np.ravel(runs.about.ranges), aspect="auto", **drawing)
+        extent = np.ravel(runs.trial(method, trial).about.ranges)
+        ax.imshow(runs.policy(method, trial).T, extent=extent, aspect="auto", **drawing)
         ax.set(title=look.label, xlabel=dimensions[0])
         ax.grid(False)
     axes[0, 0].set_ylabel(dimensions[1])

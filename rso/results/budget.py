@@ -13,6 +13,7 @@ class Budget:
     reduced: bool = False  #: whether it is smaller than the paper's in any way
     assumed: bool = False  #: whether the paper's settings are our guess
     changed: tuple[str, ...] = ()
+    own: tuple[str, ...] = ()  #: the settings that some method has for itself
 
     @classmethod
     def of(
@@ -39,4 +40,7 @@ class Budget:
             notes.append("REDUCED BUDGET")
         if self.assumed:
             notes.append("assumed protocol")
-        return "; ".join(notes + [f"changed {name}" for name in self.changed])
+        notes += [f"changed {name}" for name in self.changed]
+        if self.own:
+            notes.append(f"set by method: {', '.join(self.own)}")
+        return "; ".join(notes)

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -40,14 +41,23 @@ def test_loaded(trials: list[Trial], changes: dict[str, Any]) -> list[np.ndarray
     return [job.test(trial, None, Watch()) for trial in trials]
 
 
+def own_names(trials: list[Trial]) -> list[str]:
+    """The settings and parameters that any of the methods was given for itself."""
+    return list(dict.fromkeys(name for trial in trials for name in trial.about.own))
+
+
 def one_experiment(trials: list[Trial]) -> list[Trial]:
     """The trials with each copy once. Those that can't be paired are refused."""
-    abouts = [trial.about for trial in trials]
+    abouts, free = [trial.about for trial in trials], set(own_names(trials))
+    if "alpha" in free:  # a method's own alpha sets its epsilon too
+        free.add("epsilon")
     distinct = {id(about.settings): about.settings for about in abouts}.values()
+    shared = [{name: value for name, value in settings.items() if name not in free} for settings in distinct]
     differences: dict[str, set[Any]] = {
-        "problems": {(about.problem, about.learner, about.problem_key, *about.bins, about.actions) for about in abouts},
+        "problems": {(about.problem, about.learner, about.problem_key, about.actions) for about in abouts},
         "seeds": {about.seed for about in abouts},
-        "settings": {json.dumps(settings, default=repr) for settings in distinct},
+        "settings": {json.dumps(settings, default=repr) for settings in shared},
+        "grids": set() if free & {"bins", "ranges"} else {tuple(about.bins) for about in abouts},
     }
     for name, found in differences.items():
         if len(found) > 1:
@@ -77,7 +87,8 @@ class Runs:
     @property
     def size(self) -> Budget:
         about, trials = self.about, min(map(len, self._by_method.values()))
-        return Budget.of(trials, about.settings, about.paper_size, about.assumed, about.changed)
+        size = Budget.of(trials, about.settings, about.paper_size, about.assumed, about.changed)
+        return replace(size, own=tuple(own_names(self.trials)))
 
     @property
     def budget(self) -> str:
@@ -87,6 +98,11 @@ class Runs:
     @property
     def heading(self) -> str:
         return f"{self.about.title}: {self.budget}"
+
+    @property
+    def with_own_settings(self) -> list[str]:
+        """The methods that were given settings of their own. What a paper says of their namesakes isn't about them."""
+        return list(dict.fromkeys(trial.about.method for trial in self.trials if trial.about.own))
 
     def trial(self, method: Any, trial: int = 0) -> Trial:
         name = getattr(method, "name", method)
@@ -120,7 +136,7 @@ class Runs:
     def summary(self, compare: str | None = None) -> pd.DataFrame:
         """Means with 95% intervals, and paired differences from the first method in the test or the train score."""
         summary = stats.summarise(self.scores, self.phase(compare), self.about.sign)
-        scores = published.beside(self.about)
+        scores = published.beside(self.about).drop(self.with_own_settings, errors="ignore")
         return summary.assign(published_test=scores) if len(scores) else summary
 
     def _curves(self, field: str) -> pd.DataFrame:
@@ -170,12 +186,14 @@ class Runs:
     def q(self, method: Any, trial: int = 0, table: str = "q") -> np.ndarray:
         """A learned table, with an axis for each dimension of the grid and a last one for the actions.
 
-        `table="visits"` gives the number of updates of each entry, and `"expected_q"` an agent's other table.
+        `table="visits"` gives the number of updates of each entry, and another name one of the agent's other tables.
         """
-        rows = self.trial(method, trial).table
+        chosen = self.trial(method, trial)
+        about, rows = chosen.about, chosen.table
         table = choice("table", table, (rows.dtype.names or ())[1:])
-        shape = (*self.about.bins, self.about.actions)
-        dense = np.full(shape, 0.0 if table == "visits" else self.about.settings["initial_q"])
+        shape = (*about.bins, about.actions)
+        start = 0 if table == "visits" else about.starts.get(table, about.settings["initial_q"])
+        dense = np.full(shape, start, float)
         dense.reshape(-1, shape[-1])[rows["state"]] = rows[table]
         return dense
 
@@ -187,7 +205,8 @@ class Runs:
         """For a run counted in steps: the greedy policy by trial, checkpoint, state and action, uniform over ties."""
         if "greedy" not in self.trial(method).record:
             raise ValueError("only a tabular run with steps=... keeps its policy at checkpoints")
-        trials, about = self._by_method[self.trial(method).about.method].values(), self.about
+        about = self.trial(method).about
+        trials = self._by_method[about.method].values()
         shape = len(trials), about.settings["checkpoints"], math.prod(about.bins), about.actions
         bits = np.unpackbits([trial.record["greedy"] for trial in trials], axis=1, count=math.prod(shape[1:]))
         return bits.reshape(shape) / bits.reshape(shape).sum(axis=-1, keepdims=True)

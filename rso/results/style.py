@@ -31,6 +31,8 @@ LOOKS = {
     "surrogate": Look("Surrogate", "#CC3311", MIXED),
     "naive_surrogate": Look("naive surrogate", "#EE7733", DOTTED),
     "sarsa": Look("SARSA", "#117733", "-"),
+    "double": Look("Double Q-learning", "#6F4C9B", DASHED),
+    "speedy": Look("Speedy Q-learning", "#4EB265", MIXED),
     "random": Look("random play", "#999999", DOTTED),
 }
 SPARE_COLOURS = ("#44AA99", "#EE3377", "#AA4499", "#DDAA33", "#004488", "#663333", "#225522")

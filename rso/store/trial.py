@@ -44,6 +44,7 @@ class Description:
     bins: list[int] = field(default_factory=list)
     ranges: list[list[float]] = field(default_factory=list)
     endings: list[str] = field(default_factory=list)
+    starts: dict[str, float] = field(default_factory=dict)  #: the value at which each of an agent's own tables starts
 
     # Of a deep run.
     revision: int = 0  #: of the deep agents' protocol
