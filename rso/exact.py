@@ -158,8 +158,11 @@ def iterate(
     histories = rng.normal(0, noise, shape) if number("noise", noise, low=0) else np.zeros(shape)
     histories[:, 0] = start
     operator.refuse_own_randomness()
-    key = "sweep", keys.key(Digest(operator.target))
-    sweep = compiling.once(key, lambda: compiling.kernel(_sweeps(fresh(operator.target, compiled=True))))
+    code = Digest(("sweep", operator.target))
+    sweep = compiling.once(
+        keys.key(code),
+        lambda: compiling.kernel(_sweeps(fresh(operator.target, compiled=True)), key=keys.for_compiled(code)),
+    )
     for each, history in zip(mdps, histories, strict=True):
         betas = operator.betas.block(0, rng, shape[1] - 1)
         sweep(history, betas, each.probabilities, each.next_states, each.rewards, _discounts(each))

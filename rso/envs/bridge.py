@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from llvmlite import binding
 from numba import typeof, types
 from numba.core import cgutils
 from numba.extending import NativeValue, intrinsic, models, register_model, typeof_impl, unbox
@@ -27,13 +28,14 @@ typeof_impl.register(Session)(lambda session, context: Borrowed("session"))
 
 def callback(method: Callable[..., Any], example: Any) -> Any:
     """`method(session, *numbers, rng)`, for compiled code that holds the GIL. Its result has the types of `example`."""
-    result = typeof(example)
+    result, symbol = typeof(example), f"{method.__module__}.{method.__qualname__}"
+    binding.add_symbol(symbol, id(method))  # The loop is kept on disk, so it can hold a name but not an address.
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         python, (session, numbers, rng) = context.get_python_api(builder), arguments
         boxed = [python.long_from_longlong(number) for number in cgutils.unpack_tuple(builder, numbers)]
         generator = context.make_helper(builder, signature.args[2], rng).parent
-        function = builder.bitcast(context.add_dynamic_addr(builder, id(method), method.__name__), python.pyobj)
+        function = python.get_c_object(symbol)
         returned = python.call_function_objargs(function, [session, *boxed, generator])
         for number in boxed:
             python.decref(number)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numba
 
+from rso.jit.kept import Kept
 from rso.jit.tricks import INLINED
 
 _kernels: dict[Any, Callable[..., Any]] = {}
@@ -22,11 +23,16 @@ def once(key: Any, make: Callable[[], Callable[..., Any]]) -> Callable[..., Any]
         return _kernels[key]
 
 
-def kernel(play: Callable[..., Any], nogil: bool = True) -> Any:
-    """The compiled form of a loop that allocates nothing. Without the GIL, threads run trials side by side."""
+def kernel(play: Callable[..., Any], nogil: bool = True, key: Any = None) -> Any:
+    """The compiled form of a loop that allocates nothing. Without the GIL, threads run trials side by side.
+
+    With a `key`, which must be a digest of the loop that we can vouch for, it is kept on disk for other processes.
+    """
     loop = numba.njit(play, boundscheck=True, **INLINED)
     # Arguments enter through a function that counts references; without one, each generator would leak.
-    return numba.njit(lambda *arguments: loop(*arguments), nogil=nogil)
+    entry: Any = numba.njit(lambda *arguments: loop(*arguments), nogil=nogil)
+    entry._cache = Kept(key and (key, nogil))
+    return entry
 
 
 @contextmanager

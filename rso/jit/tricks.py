@@ -1,16 +1,20 @@
 """The speed tricks of the compiled learner, each behind a plain name. All of them also run interpreted."""
 
 import functools
+import hashlib
 import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 from llvmlite import binding
-from numba import cfunc, njit, types
+from numba import njit, types
+from numba.core.ccallback import CFunc
 from numba.core.imputils import impl_ret_borrowed
 from numba.core.typing.templates import infer_global
 from numba.extending import intrinsic, lower_builtin, overload, type_callable
+
+from rso.jit import kept, source
 
 # Without reference counts, a slice of the table costs nothing; with them, each is an atomic operation.
 # The price is that these functions cannot allocate. IEEE division lets a bad value surface as divergence.
@@ -22,10 +26,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def inline(function: Function) -> Function:
     """Let compiled code call `function`. Unlike `register_jitable`, this compiles it once for all its callers."""
+    source.note_globals(function)
     compiled = njit(function, no_cpython_wrapper=True, no_cfunc_wrapper=True, **INLINED)  # type: ignore[call-overload]
     vars(function)["compiled"] = compiled  # numba itself keeps only a weak reference
     infer_global(function, types.Dispatcher(compiled))
     return function
+
+
+@functools.cache
+def _external(function: Callable[..., Any], signature: Any) -> tuple[Any, Any]:
+    """Compile or load `function`, and give its address a name that is the same in every process."""
+    symbol = f"{function.__module__}.{function.__name__}.{hashlib.sha256(str(signature).encode()).hexdigest()[:16]}"
+    code: Any = CFunc(function, (signature.args, signature.return_type), locals={}, options=OPTIONS)
+    code._cache = kept.Kept(symbol)
+    code.compile()
+    binding.add_symbol(symbol, code.address)
+    kept.LINKS[symbol] = functools.partial(_external, function, signature)
+    return types.ExternalFunction(symbol, signature), code  # The cache keeps the code alive.
 
 
 def compiled_once(function: Function) -> Function:
@@ -34,16 +51,11 @@ def compiled_once(function: Function) -> Function:
     Numba would otherwise optimise a copy of it into each caller. So the lander compiles once, not per method.
     """
     result = {None: types.void, float: types.float64}[function.__annotations__["return"]]
-
-    @functools.cache
-    def build(signature: Any) -> tuple[Any, Any]:
-        code = cfunc(signature, **OPTIONS)(function)
-        binding.add_symbol(code.native_name, code.address)
-        return types.ExternalFunction(code.native_name, signature), code  # The cache keeps the code alive.
+    source.note_globals(function)
 
     @overload(function, jit_options=OPTIONS, strict=False)
     def call_by_address(*argument_types: Any) -> Callable[..., Any]:
-        external, _ = build(result(*argument_types))
+        external, _ = _external(function, result(*argument_types))
         return lambda *arguments: external(*arguments)
 
     return function

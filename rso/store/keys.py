@@ -22,6 +22,11 @@ def key(digest: Digest, version: str | None = None) -> str:
     return digest.hex if version or not digest.doubt else uuid.uuid4().hex
 
 
+def for_compiled(digest: Digest) -> tuple[str, ...] | None:
+    """The key under which compiled code is kept on disk, if we can vouch for it. The code names its modules."""
+    return None if digest.doubt else (digest.hex, *sorted(digest.homes))
+
+
 def problem_digest(problem: Any, options: Mapping[str, Any]) -> Digest:
     digest = Digest((problem, options))
     if file := inert.named_file(options):

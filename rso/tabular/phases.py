@@ -11,6 +11,8 @@ from rso.exploration import Choice
 from rso.jit import compiling
 from rso.jit.copies import fresh
 from rso.operators import Target
+from rso.store import keys
+from rso.store.digest import Digest, Trusted
 from rso.tabular import loop
 from rso.tabular.loop import Switches
 
@@ -43,4 +45,12 @@ class Phase:
         return loop.build(simulator, self.explore, update, self.switches)
 
     def kernel(self) -> Callable[..., Any]:
-        return compiling.kernel(self.loop(), nogil=self.simulator.compiled)
+        return compiling.kernel(self.loop(), nogil=self.simulator.compiled, key=self.lasting_key())
+
+    def lasting_key(self) -> Any:
+        """The code is digested as it is now, since a user's global may have changed since `code_key` was made."""
+        simulator = self.simulator
+        physics = simulator.reset, simulator.step, simulator.observe, simulator.ending
+        update = (self.agent, self.target) if self.switches.learns else None
+        key = keys.for_compiled(Digest(Trusted((physics, self.explore, update))))
+        return key and (key, self.code_key, self.switches)
