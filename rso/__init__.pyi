@@ -8,6 +8,7 @@ from .operators import Operator as Operator
 from .operators import PersistentAdvantageLearning as PersistentAdvantageLearning
 from .operators import Transition as Transition
 from .operators import operator as operator
+from .results.aggregate import aggregate as aggregate
 from .results.runs import Runs as Runs
 from .results.runs import load as load
 from .running.runner import run as run

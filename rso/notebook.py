@@ -9,12 +9,20 @@ import pandas as pd
 from IPython.display import HTML, Markdown, display
 
 from rso.methods import PAPER_METHODS, resolve
-from rso.results import formats, published
+from rso.results import budget, formats, published
 from rso.results.formats import decimal, with_interval
 from rso.results.runs import Runs
 from rso.results.style import label
 
 RSOS = PAPER_METHODS[2:]
+#: What a caption says of the places that its table marks.
+MARKS = {
+    frozenset({"best"}): "P1 marks the methods that the paper's text calls best.",
+    frozenset({"next"}): "P2 marks the methods that the paper's text puts next to the best.",
+    frozenset(
+        {"best", "next"}
+    ): "P1 marks the methods that the paper's text calls best, and P2 those that it puts next.",
+}
 
 
 def say(*sentences: str) -> None:
@@ -57,13 +65,13 @@ def readable(runs: Runs, compare: str | None = None) -> pd.DataFrame:
     return formats.readable(runs.summary(compare))
 
 
-def score_table(experiments: Sequence[Runs], phase: str) -> tuple[pd.DataFrame, str, pd.DataFrame]:
-    """A table of methods by problems, its caption, and its numbers. What the paper gives stands beside ours."""
+def score_table(experiments: Sequence[Runs], phase: str, paper: bool = True) -> tuple[pd.DataFrame, str, pd.DataFrame]:
+    """A table of methods by problems, its caption, and its numbers. With `paper`, what it gives stands beside ours."""
     columns, frames = {}, []
     for runs in experiments:
         summary, problem, title = runs.summary(phase), runs.about.problem, runs.about.title
-        values = summary.get("published_test", np.nan)
-        places = published.places(problem, phase).drop(runs.with_own_settings, errors="ignore")
+        values = summary.get("published_test", np.nan) if paper else np.nan
+        places = published.places(problem, phase).drop(runs.with_own_settings, errors="ignore") if paper else np.nan
         frame = summary[["n", "diverged", phase, f"{phase}_low", f"{phase}_high"]]
         frame = frame.assign(published=values if phase == "test" else np.nan, published_place=places)
         frames.append(frame.assign(problem=problem, budget=runs.budget).reset_index())
@@ -73,8 +81,10 @@ def score_table(experiments: Sequence[Runs], phase: str) -> tuple[pd.DataFrame, 
         if frame.published.notna().any():
             columns[f"{title}, published"] = frame.published.map(decimal)
     data = pd.concat(frames)
-    caption = (
-        f"Mean {phase} score with its 95% interval over trials; the arrow points to better. P1 marks the methods "
-        f"that the paper's text calls best, and P2 those that it puts next. {data.diverged.sum()} trials diverged. "
-    ) + " ".join(f"{runs.heading}." for runs in experiments)
+    sentences = [f"Mean {phase} score with its 95% interval over trials; the arrow points to better."]
+    if marked := frozenset(data.published_place.dropna()):
+        # The replication's tables are read together, so they share one key.
+        sentences.append(MARKS[frozenset({"best", "next"}) if budget.comparing_with_papers else marked])
+    sentences.append(f"{data.diverged.sum()} trials diverged.")
+    caption = " ".join(sentences + [f"{runs.heading}." for runs in experiments])
     return pd.DataFrame(columns).rename(index=label), caption, data.set_index("problem").reset_index()

@@ -8,7 +8,8 @@ from rso import export, notebook
 LABEL = "=a_b & 50% <c> $\\frac$"
 
 
-def test_a_users_label_stays_text(tmp_path):
+def test_a_users_label_stays_text(tmp_path, monkeypatch):
+    monkeypatch.setattr("rso.results.budget.comparing_with_papers", True)
     runs = rso.run("mountain_car", ["bellman", rso.RSO(1, LABEL)], trials=2, episodes=6, test_episodes=1)
     out = export.Output(tmp_path)
     ax = runs.plot()

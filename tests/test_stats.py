@@ -50,4 +50,4 @@ def test_interquartile_mean_and_stratified_interval():
     # Tasks differ but trials don't, so resampling within tasks changes nothing.
     assert stats.stratified(stats.interquartile_mean, [np.zeros(4), np.ones(4)]) == (0.5, 0.5, 0.5)
     scores, baseline = [np.array([1, 3]), np.array([5, 6])], [np.array([1, 2]), np.array([0, 0])]
-    assert stats.stratified(stats.mean_improvement, scores, baseline) == ((2.5 / 4 + 1) / 2, 0.5, 1)
+    assert stats.mean_improvement(scores, baseline) == (2.5 / 4 + 1) / 2

@@ -1,11 +1,11 @@
 """Tables and curves over several tasks, for the notebooks on the deep agents."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rso.results import drawing, stats
-from rso.results.formats import interval, plus_minus
+from rso.results import canvas, drawing, stats
+from rso.results.aggregate import across_problems
+from rso.results.formats import plus_minus, readable_aggregate
 from rso.results.style import label
 from support.deep_scores import PHASES, Experiments, Pool, budget, by_trial, is_current, short
 
@@ -63,7 +63,7 @@ def beside_paper(experiments: Experiments, paper: pd.DataFrame, measure: str) ->
 def curves(experiments: Experiments) -> Figure:
     """A row for each task: training on the left and tests on the right."""
     height = 0.9 + 2.2 * len(experiments)
-    figure, axes = drawing.panels(len(experiments), 2, (11, height), squeeze=False, sharey="row")
+    figure, axes = canvas.panels(len(experiments), 2, (11, height), squeeze=False, sharey="row")
     for row, (task, runs) in zip(axes, experiments.items(), strict=True):
         for ax, frame, phase in zip(row, (runs.curves, runs.test_curves), PHASES.values(), strict=True):
             lines = drawing.bands(ax, frame, "step")
@@ -89,13 +89,7 @@ def across_tasks(pool: Pool) -> pd.DataFrame:
     """Each agent's interquartile mean, and its chance to beat the baseline, with their intervals."""
     rows = {}
     for phase, phase_name in PHASES.items():
-        frames = pool.by_task(phase)
-        scores = {method: [frame[method].to_numpy() for frame in frames] for method in frames[0]}
-        for method, own in scores.items():
-            chance = (np.nan,) * 3
-            if method != "baseline":
-                chance = stats.stratified(stats.mean_improvement, own, scores["baseline"])
-            middle = stats.stratified(stats.interquartile_mean, own)
-            rows[phase_name, label(method)] = interval(*middle, 2), interval(*chance, 2)
+        for method, cells in readable_aggregate(across_problems(pool.by_task(phase), "baseline")).iterrows():
+            rows[phase_name, method] = cells.tolist()
     columns = [f"interquartile mean, {pool.measure}", f"P(beats the baseline), {pool.measure}"]
     return pd.DataFrame(list(rows.values()), pd.MultiIndex.from_tuples(rows, names=["phase", "method"]), columns)

@@ -1,8 +1,17 @@
-"""The size of an experiment, and each way in which it isn't the paper's. Every figure and table carries it."""
+"""The size of an experiment, and each way in which it isn't the paper's."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+#: Whether headings say how a run differs from the paper's. Those of a user's own experiment give just its size.
+comparing_with_papers = False
+
+
+def compare_with_papers() -> None:
+    """From now on, figures and tables say how their run differs from the paper's, as in "REDUCED BUDGET"."""
+    global comparing_with_papers
+    comparing_with_papers = True
 
 
 @dataclass(frozen=True)
@@ -34,13 +43,23 @@ class Budget:
         """The size alone, as in "50 trials × 3,000 episodes"."""
         return f"{self.trials:,} {'trial' if self.trials == 1 else 'trials'} × {self.length:,} {self.unit}"
 
+    @property
+    def stated(self) -> str:
+        """As a heading gives it."""
+        return str(self) if comparing_with_papers else self.extent
+
     def __str__(self) -> str:
-        notes = [self.extent]
-        if self.reduced:
-            notes.append("REDUCED BUDGET")
-        if self.assumed:
-            notes.append("assumed protocol")
-        notes += [f"changed {name}" for name in self.changed]
-        if self.own:
-            notes.append(f"set by method: {', '.join(self.own)}")
-        return "; ".join(notes)
+        return "; ".join([self.extent, *departures([self])])
+
+
+def departures(sizes: Sequence[Budget]) -> list[str]:
+    """Each way in which any of some runs isn't the paper's."""
+    notes = []
+    if any(size.reduced for size in sizes):
+        notes.append("REDUCED BUDGET")
+    if any(size.assumed for size in sizes):
+        notes.append("assumed protocol")
+    notes += dict.fromkeys(f"changed {name}" for size in sizes for name in size.changed)
+    if own := dict.fromkeys(name for size in sizes for name in size.own):
+        notes.append(f"set by method: {', '.join(own)}")
+    return notes

@@ -40,6 +40,19 @@ def readable(summary: pd.DataFrame) -> pd.DataFrame:
     return table.assign(diverged=summary.diverged).rename(index=label)
 
 
+def readable_aggregate(summary: pd.DataFrame) -> pd.DataFrame:
+    """A frame like `Aggregate.summary()`, as text."""
+    names = {"iqm": "IQM ↑", "improvement": "P(improvement) ↑"}
+    columns = {
+        heading: [
+            interval(mean, low, high, 2)
+            for mean, low, high in summary[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+        ]
+        for name, heading in names.items()
+    }
+    return pd.DataFrame(columns, summary.index).rename(index=label)
+
+
 def as_html(table: pd.DataFrame, caption: str) -> str:
     """A label with dollars stays text."""
     with pd.option_context("display.html.use_mathjax", False):

@@ -2,19 +2,20 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from rso.parameters import choice, spelling, unknown
-from rso.results import formats, published, stats
+from rso.parameters import choice, several, spelling, unknown
+from rso.results import episodes, formats, published, stats
 from rso.results.budget import Budget
 from rso.results.curves import mean_curve
+from rso.results.style import Style, Styling, name_of
 from rso.store import files
 from rso.store.job import Watch
 from rso.store.trial import Trial
@@ -97,18 +98,38 @@ class Runs:
 
     @property
     def heading(self) -> str:
-        return f"{self.about.title}: {self.budget}"
+        """The title of its figures and tables."""
+        return f"{self.about.title}: {self.size.stated}"
 
     @property
     def with_own_settings(self) -> list[str]:
         """The methods that were given settings of their own. What a paper says of their namesakes isn't about them."""
         return list(dict.fromkeys(trial.about.method for trial in self.trials if trial.about.own))
 
+    def name_of(self, method: Any) -> str:
+        """The name of one of the methods, which is given as itself or as people type it."""
+        name = name_of(method)
+        for typed in (name, name.strip(), spelling(name)):
+            if typed in self._by_method:
+                return typed
+        raise unknown("method", name, self.methods)
+
+    def select(self, *methods: Any) -> "Runs":
+        """The same results for some of the methods, in the order given. The first is then the baseline."""
+        listed: list[Any] = []
+        for item in methods:  # a name that looks like a number, or has a comma, must not be parsed
+            if isinstance(item, str):
+                listed += [item] if item in self.methods else several(item)
+            else:
+                listed += item if isinstance(item, Iterable) else [item]
+        if not listed:
+            raise ValueError(f"select needs at least one of the methods: {', '.join(self.methods)}")
+        names = dict.fromkeys(map(self.name_of, listed))
+        return Runs([trial for name in names for trial in self._by_method[name].values()], self._tester)
+
     def trial(self, method: Any, trial: int = 0) -> Trial:
-        name = getattr(method, "name", method)
-        trials = self._by_method.get(name) or self._by_method.get(spelling(name))
-        if not trials:
-            raise unknown("method", name, self.methods)
+        name = self.name_of(method)
+        trials = self._by_method[name]
         if trial not in trials:
             raise ValueError(f"{name} has trials {min(trials)} to {max(trials)}, not {trial}")
         return trials[trial]
@@ -133,9 +154,18 @@ class Runs:
         frame = self._frame(lambda trial: {field: trial.record[field] for field in fields})
         return frame.assign(diverged=frame.diverged_at >= 0)
 
-    def summary(self, compare: str | None = None) -> pd.DataFrame:
-        """Means with 95% intervals, and paired differences from the first method in the test or the train score."""
-        summary = stats.summarise(self.scores, self.phase(compare), self.about.sign)
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """A row for each episode: method, trial, phase, episode (from 1 in each phase), score and ending."""
+        return episodes.tidy(self.trials, self.methods)
+
+    def summary(self, compare: str | None = None, baseline: Any = None) -> pd.DataFrame:
+        """Means with 95% intervals, and paired differences from `baseline`, by default the first method.
+
+        `compare` says whether those are differences of the test or of the train score.
+        """
+        name = None if baseline is None else self.name_of(baseline)
+        summary = stats.summarise(self.scores, self.phase(compare), self.about.sign, name)
         scores = published.beside(self.about).drop(self.with_own_settings, errors="ignore")
         return summary.assign(published_test=scores) if len(scores) else summary
 
@@ -155,11 +185,11 @@ class Runs:
             raise ValueError("a tabular trial is tested once, at its end, so it has no test curve")
         return self._curves("period_test_scores")
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, **style: Unpack[Styling]) -> "Axes":
         from rso.results import drawing
 
         window = self.trials[0].record["window"] if "episode" in self.curves else None
-        return drawing.learning_curves(self.curves, self.heading, self.score_label("train"), window, ax)
+        return drawing.learning_curves(self.curves, self.heading, self.score_label("train"), window, ax, Style(**style))
 
     @cached_property
     def diagnostics(self) -> pd.DataFrame:
@@ -178,10 +208,10 @@ class Runs:
             raise ValueError("these runs have no diagnostics: they learned nothing, or were stored in format 1")
         return pd.concat(frames, ignore_index=True)
 
-    def plot_diagnostics(self) -> "Figure":
+    def plot_diagnostics(self, **style: Unpack[Styling]) -> "Figure":
         from rso.results import drawing
 
-        return drawing.diagnostics(self.diagnostics, self.heading)
+        return drawing.diagnostics(self.diagnostics, self.heading, Style(**style))
 
     def q(self, method: Any, trial: int = 0, table: str = "q") -> np.ndarray:
         """A learned table, with an axis for each dimension of the grid and a last one for the actions.

@@ -56,34 +56,37 @@ def mean_improvement(scores: list[np.ndarray], baseline: list[np.ndarray]) -> An
 
 
 def interquartile_mean(scores: list[np.ndarray]) -> Any:
-    """The mean of the middle half of all trials of all tasks."""
-    return stats.trim_mean(np.concatenate(scores, axis=-1), 0.25, axis=-1)
+    """The mean of the middle half of all trials of all tasks. A task with more trials counts no more than another."""
+    pooled, counts = np.concatenate(scores, axis=-1), np.array([task.shape[-1] for task in scores])
+    order, cut = pooled.argsort(axis=-1), counts.sum() // 4
+    weights = (counts.mean() / counts).repeat(counts)[order]
+    kept = np.diff(weights.cumsum(axis=-1).clip(cut, counts.sum() - cut), prepend=cut)
+    return np.average(np.take_along_axis(pooled, order, axis=-1), weights=kept, axis=-1)
 
 
-def stratified(statistic: Callable[..., Any], *methods: list[np.ndarray]) -> tuple[float, float, float]:
-    """A statistic of each method's scores by task, and its percentile interval, resampling trials within each task."""
-    estimate, count = float(statistic(*methods)), len(methods[0])
-    samples = [task for tasks in methods for task in tasks]
-    if min(map(len, samples)) < 2:
+def stratified(statistic: Callable[[list[np.ndarray]], Any], tasks: list[np.ndarray]) -> tuple[float, float, float]:
+    """A statistic of scores by task, and its percentile interval, resampling trials within each task.
+
+    Trials are along the last axis, so the scores in one column of a task's array stay together.
+    """
+    estimate = float(statistic(tasks))
+    if min(task.shape[-1] for task in tasks) < 2:
         return estimate, np.nan, np.nan
-
-    def regrouped(*samples: np.ndarray, axis: int) -> Any:
-        return statistic(*(list(samples[start : start + count]) for start in range(0, len(samples), count)))
-
-    options = {"n_resamples": RESAMPLES, "confidence_level": LEVEL, "method": "percentile"}
-    low, high = stats.bootstrap(samples, regrouped, rng=0, **options).confidence_interval
-    return estimate, low, high
+    options = {"n_resamples": RESAMPLES, "confidence_level": LEVEL, "method": "percentile", "batch": 1_000}
+    result = stats.bootstrap(tasks, lambda *drawn, axis: statistic(list(drawn)), axis=-1, rng=0, **options)
+    return estimate, *result.confidence_interval
 
 
-def summarise(scores: pd.DataFrame, compare: str, sign: int) -> pd.DataFrame:
-    """A row for each method of a frame like `Runs.scores`. Differences are from the first method."""
+def summarise(scores: pd.DataFrame, compare: str, sign: int, baseline: str | None = None) -> pd.DataFrame:
+    """A row for each method of a frame like `Runs.scores`. Differences are from `baseline`, or the first method."""
     groups = {name: group.set_index("trial") for name, group in scores.groupby("method", sort=False)}
     rows = {}
     for name, group in groups.items():
         rows[name] = {"n": len(group), "diverged": group.diverged.sum()}
         for phase in ("train", "test"):
             rows[name] |= zip((phase, f"{phase}_low", f"{phase}_high"), mean_interval(group[phase]), strict=True)
-    (_, baseline), *others = ((name, group[compare]) for name, group in groups.items())
-    comparisons = paired_differences({name: np.subtract(*own.align(baseline, "inner")) for name, own in others})
-    comparisons["improvement"] = [probability_of_improvement(own, baseline, sign) for _, own in others]
+    others = {name: group[compare] for name, group in groups.items()}
+    theirs = others.pop(next(iter(others)) if baseline is None else baseline)
+    comparisons = paired_differences({name: np.subtract(*own.align(theirs, "inner")) for name, own in others.items()})
+    comparisons["improvement"] = [probability_of_improvement(own, theirs, sign) for own in others.values()]
     return pd.DataFrame.from_dict(rows, orient="index").join(comparisons).rename_axis("method")

@@ -1,8 +1,10 @@
 """A method has one label, colour and line everywhere. The colours are Paul Tol's and Okabe and Ito's."""
 
-from collections.abc import Iterable
-from itertools import cycle
-from typing import Any, NamedTuple
+import zlib
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, TypedDict
+
+from rso.parameters import flag, spelling
 
 
 class Look(NamedTuple):
@@ -12,6 +14,8 @@ class Look(NamedTuple):
     line: Any
 
 
+#: Publishers refuse matplotlib's usual Type 3 fonts. Type 42 is TrueType.
+TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
 DASHED, DOTTED, MIXED = (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1))
 
 LOOKS = {
@@ -35,14 +39,90 @@ LOOKS = {
     "speedy": Look("Speedy Q-learning", "#4EB265", MIXED),
     "random": Look("random play", "#999999", DOTTED),
 }
-SPARE_COLOURS = ("#44AA99", "#EE3377", "#AA4499", "#DDAA33", "#004488", "#663333", "#225522")
+#: For methods that have no look of their own.
+SPARE_COLOURS = ("#44AA99", "#EE3377", "#DDAA33", "#004488", "#AA4499", "#663333", "#33BBEE", "#225522", "#EE8866")
+SPARE_LINES = ("-", DASHED, MIXED, DOTTED)
+#: The number of the spare look that each such method was last drawn with.
+_spares: dict[str, int] = {}
 
 
 def label(method: str) -> str:
     return LOOKS[method].label if method in LOOKS else method
 
 
+def name_of(method: Any) -> str:
+    """The name of a method that is given as itself, as its function or as text."""
+    return str(getattr(method, "name", None) or getattr(method, "__name__", method))
+
+
+def spare_numbers(names: list[str]) -> dict[str, int]:
+    """A spare look for each name, with different colours as far as they go round.
+
+    A name keeps the look that it was last drawn with. A new name's follows from its letters, so that it tends to be
+    the same in every session. If another name here has that colour, it takes the next.
+    """
+    colours, numbers = len(SPARE_COLOURS), dict[str, int]()
+    for name in sorted(names, key=lambda name: (name not in _spares, name)):
+        wanted = _spares.get(name, zlib.crc32(name.encode()))
+        choices = [(wanted + step) % (colours * len(SPARE_LINES)) for step in range(colours * len(SPARE_LINES))]
+        used = list(numbers.values())
+        if len(used) < colours:
+            choices = [number for number in choices if all((number - other) % colours for other in used)]
+        numbers[name] = min(choices, key=used.count)
+    _spares.update(numbers)
+    return numbers
+
+
 def looks(methods: Iterable[str]) -> dict[str, Look]:
-    """How to draw each method. A user's label is escaped, or matplotlib would read dollars as mathematics."""
-    spares = zip(cycle(SPARE_COLOURS), cycle(("-", DASHED, MIXED, DOTTED)))
-    return {name: LOOKS.get(name) or Look(name.replace("$", r"\$"), *next(spares)) for name in methods}
+    """How to draw each method, where the user asks for nothing else."""
+    return Style().looks(methods)
+
+
+def by_method(option: str, given: Any) -> dict[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise TypeError(f"{option} must be a dictionary by method, as in {{'bellman': ...}}, not {given!r}")
+    return {name_of(method): value for method, value in (given or {}).items()}
+
+
+def given_for(method: str, given: dict[str, Any]) -> Any:
+    """A method's entry, under its name as people type it or under its usual label. None if it has none."""
+    spelled = {spelling(name): value for name, value in given.items()}
+    return given.get(method, given.get(label(method), spelled.get(method)))
+
+
+class Styling(TypedDict, total=False):
+    """The keywords that every figure takes. docs/presenting.md explains them."""
+
+    labels: Mapping[Any, str] | None
+    colors: Mapping[Any, Any] | None
+    title: str | bool | None
+    math: bool
+
+
+class Style:
+    """What a user asked of a figure. Entries for methods that it lacks are ignored, so one style serves a paper."""
+
+    def __init__(self, labels: Any = None, colors: Any = None, title: str | bool | None = True, math: bool = False):
+        self.labels, self.colours = by_method("labels", labels), by_method("colors", colors)
+        self.own_title, self.math = title, flag("math", math)
+
+    def text(self, text: Any) -> str:
+        """Dollars are escaped unless mathematics was asked for, since matplotlib reads it between them."""
+        return str(text) if self.math else str(text).replace("$", r"\$")
+
+    def label(self, method: str) -> str:
+        return str(given_for(method, self.labels) or label(method))
+
+    def title(self, heading: str) -> str:
+        return heading if self.own_title is True else str(self.own_title or "")
+
+    def looks(self, methods: Iterable[str]) -> dict[str, Look]:
+        names, found = list(methods), {}
+        spares = {
+            name: Look(name, SPARE_COLOURS[number % len(SPARE_COLOURS)], SPARE_LINES[number % len(SPARE_LINES)])
+            for name, number in spare_numbers([name for name in dict.fromkeys(names) if name not in LOOKS]).items()
+        }
+        for name in names:
+            usual, colour = LOOKS.get(name) or spares[name], given_for(name, self.colours)
+            found[name] = Look(self.text(self.label(name)), usual.colour if colour is None else colour, usual.line)
+        return found
