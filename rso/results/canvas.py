@@ -1,5 +1,6 @@
 """Empty figures, their titles and their legends, at the size of a screen or of a printed column."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -59,7 +60,7 @@ def panels(rows: int = 1, columns: int = 1, size: tuple[float, float] = (8, 4.2)
 def row_of_panels(count: int, size: tuple[float, float], across: int, **options: Any) -> tuple[Figure, list[Axes]]:
     """Panels side by side. A narrow column takes only `across` of them, and the others go below."""
     columns = min(count, across) if (printed_width.get() or NARROW) < NARROW else count
-    rows = -(-count // columns)
+    rows = math.ceil(count / columns)
     # Further rows need no room for the title and the legend.
     figure, axes = panels(rows, columns, (size[0], size[1] * (0.25 + 0.75 * rows)), squeeze=False, **options)
     for ax in axes.flat[count:]:
@@ -70,6 +71,12 @@ def row_of_panels(count: int, size: tuple[float, float], across: int, **options:
 def inches_across(drawing: Any) -> float:
     """Of a figure, or of the one that holds an Axes."""
     return float(drawing.get_figure(root=True).get_figwidth())
+
+
+def make_room(ax: Axes, lines: float) -> None:
+    """Make a printed figure taller by some lines of text."""
+    if printed_width.get() and (figure := ax.get_figure(root=True)):
+        figure.set_figheight(figure.get_figheight() + 1.2 * lines * plt.rcParams["font.size"] / 72)
 
 
 def characters(inches: float) -> int:
@@ -122,10 +129,9 @@ def side_legend(ax: Axes, handles: Sequence[Any], title: str) -> None:
     place: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1), "alignment": "left"}
     if inches_across(ax) < NARROW:
         line, columns = plt.rcParams["font.size"] / 72, legend_columns(ax, labels)
-        under_labels = ax.transAxes + ScaledTranslation(0, -3 * line, figure.dpi_scale_trans)
+        under_labels = ax.transAxes + ScaledTranslation(0, -3.4 * line, figure.dpi_scale_trans)
         place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 0, "borderpad": 0.2}
         place |= {"bbox_transform": blended_transform_factory(figure.transFigure, under_labels)}
         place |= {"ncols": columns, "columnspacing": 1, "handletextpad": 0.5, "labelspacing": 0.3}
-        if printed_width.get():
-            figure.set_figheight(figure.get_figheight() + 1.2 * line * (-(-len(labels) // columns) + 2))
+        make_room(ax, math.ceil(len(labels) / columns) + 1)
     ax.legend(handles, labels, title=title, title_fontsize="small", frameon=False, **place)

@@ -84,7 +84,7 @@ def diagnostics(frame: pd.DataFrame, heading: str, style: Style) -> Figure:
         elif sizes.max() > EXPLOSION * max(early, 1):
             ax.set_yscale("symlog")
         count_along(ax, "step", intervals=3)
-        ax.set_ylabel(DIAGNOSTICS[name])
+        ax.set_ylabel(canvas.wrapped(DIAGNOSTICS[name], 20 if canvas.printed_width.get() else 80))
     note = "a line for each trial: means over the updates between evaluations"
     canvas.lower_legend(figure, list(handles.values()), [look.label for look in styles.values()], note)
     canvas.figure_title(figure, heading, style)
@@ -95,6 +95,7 @@ def method_rows(ax: Axes, styles: dict[str, Look]) -> None:
     """Make the vertical axis a list of the methods, from the top down."""
     ax.set_yticks(range(len(styles)), [look.label for look in styles.values()])
     ax.set(ylim=(len(styles) - 0.5, -0.5), ylabel="")
+    canvas.make_room(ax, 3)  # with few rows, the labels would leave the axes none
 
 
 def aggregate(summary: pd.DataFrame, baseline: str, phase: str, heading: str, style: Style) -> Figure:
@@ -113,11 +114,11 @@ def aggregate(summary: pd.DataFrame, baseline: str, phase: str, heading: str, st
     method_rows(axes[0], styles)
     axes[1].set_xlim(-0.05, 1.05)
     room = canvas.characters(0.33 * canvas.inches_across(figure))
-    axes[0].set_xlabel(canvas.wrapped(f"interquartile mean of {phase} scores", room))
+    axes[0].set_xlabel(canvas.wrapped("interquartile mean", room))
     axes[1].set_xlabel(canvas.wrapped("probability of improvement", room))
     note = (
-        f"Higher is better. Bars: 95% intervals. Dotted: the baseline, {style.label(baseline)}. "
-        "Scores run from 0 for a problem's worst trial to 1 for its best."
+        f"Higher is better. Bars: 95% intervals. Dotted: {style.label(baseline)}."
+        f"\nA problem's worst {phase} score is 0, and its best is 1."
     )
     figure.supxlabel(canvas.wrapped(note, canvas.characters(1.2 * canvas.inches_across(figure)), style), size="small")
     canvas.figure_title(figure, heading, style)

@@ -1,6 +1,7 @@
 """A method has one label, colour and line everywhere. The colours are Paul Tol's and Okabe and Ito's."""
 
 import zlib
+from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypedDict
 
@@ -40,10 +41,10 @@ LOOKS = {
     "random": Look("random play", "#999999", DOTTED),
 }
 #: For methods that have no look of their own.
-SPARE_COLOURS = ("#44AA99", "#EE3377", "#DDAA33", "#004488", "#AA4499", "#663333", "#33BBEE", "#225522", "#EE8866")
+SPARE_COLOURS = ("#33BBEE", "#994455", "#EE8866", "#44AA99", "#EE3377", "#DDAA33", "#004488", "#8C510A", "#228833")
 SPARE_LINES = ("-", DASHED, MIXED, DOTTED)
-#: The number of the spare look that each such method was last drawn with.
-_spares: dict[str, int] = {}
+#: For each figure of this session, the numbers of the spare looks that its methods had.
+_drawn: list[dict[str, int]] = []
 
 
 def label(method: str) -> str:
@@ -55,21 +56,24 @@ def name_of(method: Any) -> str:
     return str(getattr(method, "name", None) or getattr(method, "__name__", method))
 
 
-def spare_numbers(names: list[str]) -> dict[str, int]:
+def spare_numbers(names: set[str]) -> dict[str, int]:
     """A spare look for each name, with different colours as far as they go round.
 
-    A name keeps the look that it was last drawn with. A new name's follows from its letters, so that it tends to be
-    the same in every session. If another name here has that colour, it takes the next.
+    Names that were drawn together keep their looks. A new name's follows from its letters, so that it tends to be the
+    same in every session; if another name here has that colour, it takes the next.
     """
-    colours, numbers = len(SPARE_COLOURS), dict[str, int]()
-    for name in sorted(names, key=lambda name: (name not in _spares, name)):
-        wanted = _spares.get(name, zlib.crc32(name.encode()))
-        choices = [(wanted + step) % (colours * len(SPARE_LINES)) for step in range(colours * len(SPARE_LINES))]
-        used = list(numbers.values())
+    for together in reversed(_drawn):
+        if names <= together.keys():
+            return together
+    earlier, numbers = ChainMap(*reversed(_drawn)), dict[str, int]()
+    colours, count = len(SPARE_COLOURS), len(SPARE_COLOURS) * len(SPARE_LINES)
+    for name in sorted(names, key=lambda name: (name not in earlier, name)):
+        wanted, used = earlier.get(name, zlib.crc32(name.encode())), list(numbers.values())
+        choices = [(wanted + step) % count for step in range(count)]
         if len(used) < colours:
             choices = [number for number in choices if all((number - other) % colours for other in used)]
         numbers[name] = min(choices, key=used.count)
-    _spares.update(numbers)
+    _drawn.append(numbers)
     return numbers
 
 
@@ -120,7 +124,7 @@ class Style:
         names, found = list(methods), {}
         spares = {
             name: Look(name, SPARE_COLOURS[number % len(SPARE_COLOURS)], SPARE_LINES[number % len(SPARE_LINES)])
-            for name, number in spare_numbers([name for name in dict.fromkeys(names) if name not in LOOKS]).items()
+            for name, number in spare_numbers(set(names) - LOOKS.keys()).items()
         }
         for name in names:
             usual, colour = LOOKS.get(name) or spares[name], given_for(name, self.colours)
