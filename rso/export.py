@@ -140,7 +140,7 @@ class Output:
         numbers = shown.reset_index() if data is None else data
         if labels:
             methods = {label(method): method for method in LOOKS}  # a row may go by its method's usual label
-            shown = shown.rename(index=lambda row: given_for(methods.get(row, row), style.labels) or row)
+            shown = shown.rename(index=lambda row: given_for(methods.get(row, str(row)), style.labels) or row)
         text = latex(shown, caption, bold, style.math, ref)
         self.path("tables", f"{name}.tex").write_text(text, encoding="utf-8")
         self.path("tables", f"{name}.csv").write_text(csv(numbers), encoding="utf-8")

@@ -113,9 +113,9 @@ def policy_maps(
     figure, axes = canvas.row_of_panels(count, (1 + 2.8 * count, 3.7), across=2, sharey=True)
     shades = ["#FFFFFF", "#0072B2", "#DDDDDD", "#E69F00", "#009E73"][: len(names)]
     colours = [chosen.colours.get(name, shade) for name, shade in zip(names, shades, strict=True)]
-    drawing = {"cmap": ListedColormap(colours), "vmin": -1.5, "vmax": len(actions) - 0.5, "origin": "lower"}
+    drawing: Any = {"cmap": ListedColormap(colours), "vmin": -1.5, "vmax": len(actions) - 0.5, "origin": "lower"}
     for ax, (method, look) in zip(axes, chosen.looks(runs.methods).items(), strict=True):
-        extent = np.ravel(runs.trial(method, trial).about.ranges)
+        extent = np.ravel(runs.trial(method, trial).about.ranges).tolist()
         ax.imshow(runs.policy(method, trial).T, extent=extent, aspect="auto", **drawing)
         ax.set(title=look.label, xlabel=dimensions[0])
         ax.grid(False)

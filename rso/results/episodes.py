@@ -16,7 +16,7 @@ def tidy(trials: list[Trial], methods: list[str]) -> pd.DataFrame:
         why = "random play and runs in format 1 keep" if about.deep else "a tabular run with steps=... keeps"
         raise ValueError(f"{why} no training episodes: `curves` has their means, and `scores` each trial's result")
     parts = [
-        (trial, phase, trial.record[scores], trial.record.get(endings))
+        (trial, phase, trial.record[scores], trial.record.get(endings, []))
         for trial in trials
         for phase, (scores, endings) in enumerate(FIELDS.values())
         if scores in trial.record

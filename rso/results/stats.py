@@ -74,7 +74,7 @@ def stratified(statistic: Callable[[list[np.ndarray]], Any], tasks: list[np.ndar
         return estimate, np.nan, np.nan
     options = {"n_resamples": RESAMPLES, "confidence_level": LEVEL, "method": "percentile", "batch": 1_000}
     result = stats.bootstrap(tasks, lambda *drawn, axis: statistic(list(drawn)), axis=-1, rng=0, **options)
-    return estimate, *result.confidence_interval
+    return estimate, result.confidence_interval.low, result.confidence_interval.high
 
 
 def summarise(scores: pd.DataFrame, compare: str, sign: int, baseline: str | None = None) -> pd.DataFrame:
