@@ -1,7 +1,9 @@
 from . import exact as exact
 from .mdp import MDP as MDP
+from .memory import agent as agent
 from .methods import PAPER_METHODS as PAPER_METHODS
 from .methods import combine as combine
+from .methods import method as method
 from .operators import RSO as RSO
 from .operators import AdvantageLearning as AdvantageLearning
 from .operators import Operator as Operator
@@ -13,5 +15,6 @@ from .results.runs import Runs as Runs
 from .results.runs import load as load
 from .running.runner import run as run
 from .running.sweeps import sweep as sweep
+from .running.tuning import tune as tune
 
 __version__: str

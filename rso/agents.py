@@ -3,12 +3,14 @@
 A table has the shape (states, planes, actions), so that all that is known of a state shares a cache line.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rso.exploration import Row, largest
+from rso.jit.copies import fresh
 from rso.jit.tricks import as_tuple, inline, read_only
 from rso.operators import Target, Transition, backup, transition
 
@@ -34,6 +36,9 @@ class Step(NamedTuple):
     next_alpha: float  #: α(x′)
     base: Row  #: π0(·|x)
     next_base: Row
+    parameters: Any = ()
+    last: bool = False  #: whether the episode ends here
+    coin: float = 0.0  #: a draw for agents with memory
 
 
 #: Takes the table and a step. Returns whether the new values are finite, and whether β had an effect.
@@ -76,6 +81,7 @@ def entry(
         same_state=step.state == step.next_state,
         update=step.update,
         visits=visits,
+        parameters=step.parameters,
     )
 
 
@@ -182,12 +188,31 @@ def tandem(operator_acts: bool) -> Callable[[Target, int], Update]:
     return build
 
 
-class Agent(NamedTuple):
-    build: Callable[[Target, int], Update]
-    #: The plane that holds the result, which is also the last one.
+@dataclass(frozen=True)
+class Agent:
+    build: Callable[..., Update]
+    #: The plane that holds the result.
     plane: int = Q
     #: Whether the next action is drawn before the update.
     on_policy: bool = False
+    #: Of an agent with memory: its function, and the value at which each of its own tables starts (None for Q's).
+    function: Any = None
+    tables: Mapping[str, float | None] = field(default_factory=dict)
+
+    @property
+    def planes(self) -> dict[str, int]:
+        """Each plane of the table, by the name under which it is stored."""
+        own = {name: plane for plane, name in enumerate(self.tables, VISITS + 1)}
+        return {"q": self.plane, "visits": VISITS} | ({"expected_q": Q} if self.plane != Q else {}) | own
+
+    def starts(self, initial_q: float) -> dict[str, float]:
+        """The value at which each plane starts."""
+        given = {"visits": 0.0} | {name: start for name, start in self.tables.items() if start is not None}
+        return {name: given.get(name, initial_q) for name in self.planes}
+
+    def update(self, target: Target, actions: int, compiled: bool) -> Update:
+        own = [fresh(self.function, compiled)] if self.function else []
+        return self.build(fresh(target, compiled), actions, *own)
 
 
 AGENTS = {

@@ -11,7 +11,7 @@ from rso.jit import compiling
 from rso.jit.copies import fresh
 from rso.jit.tricks import read_only
 from rso.mdp import MDP, check_distributions
-from rso.methods import as_operator
+from rso.methods import as_method
 from rso.operators import Target, transition
 from rso.parameters import by_state, number, one_or_many, parse, probability, whole
 from rso.parameters import policy as as_policy
@@ -116,7 +116,7 @@ def surrogate(mdp: MDP, alpha: Any, base: Any = None) -> MDP:
 
 
 def _sweeps(target: Target) -> Callable[..., None]:
-    def sweep(history: np.ndarray, betas: np.ndarray, chances: Any, theres: Any, rewards: Any, discounts: Any) -> None:
+    def sweep(history: Any, betas: Any, parameters: Any, chances: Any, theres: Any, rewards: Any, discounts: Any) -> None:
         """Adds T Q_k to row k + 1 of the history, which holds that sweep's noise."""
         for k in range(len(betas)):
             q = history[k]
@@ -134,6 +134,7 @@ def _sweeps(target: Target) -> Callable[..., None]:
                     same_state=there == state,
                     update=k,
                     visits=float(k),
+                    parameters=parameters,
                 )
                 if chances[here]:
                     history[k + 1, state, action] += chances[here] * target(t)
@@ -153,17 +154,21 @@ def iterate(
     mdps = [mdp] if isinstance(mdp, MDP) else list(mdp)
     if len({(each.states, each.actions) for each in mdps}) != 1:
         raise ValueError("give one MDP, or several with the same numbers of states and actions")
-    operator, rng = as_operator(operator), np.random.default_rng(whole("seed", seed, low=0))
+    method = as_method(operator)
+    if method.agent != "q_learning" or method.settings:
+        raise ValueError(f"exact iteration takes an operator and its parameters, but {method.name} has more than those")
+    operator, rng = method.operator, np.random.default_rng(whole("seed", seed, low=0))
     shape = len(mdps), whole("sweeps", sweeps) + 1, mdps[0].states, mdps[0].actions
     histories = rng.normal(0, noise, shape) if number("noise", noise, low=0) else np.zeros(shape)
     histories[:, 0] = start
     operator.refuse_own_randomness()
-    code = Digest(("sweep", operator.target))
+    code = Digest(("sweep", method.target))
     sweep = compiling.once(
         keys.key(code),
-        lambda: compiling.kernel(_sweeps(fresh(operator.target, compiled=True)), key=keys.for_compiled(code)),
+        lambda: compiling.kernel(_sweeps(fresh(method.target, compiled=True)), key=keys.for_compiled(code)),
     )
     for each, history in zip(mdps, histories, strict=True):
         betas = operator.betas.block(0, rng, shape[1] - 1)
-        sweep(history, betas, each.probabilities, each.next_states, each.rewards, _discounts(each))
+        outcomes = each.probabilities, each.next_states, each.rewards, _discounts(each)
+        sweep(history, betas, method.parameter_values, *outcomes)
     return histories[0] if isinstance(mdp, MDP) else histories

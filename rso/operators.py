@@ -3,11 +3,12 @@
 Those here use arithmetic alone, so the same function runs compiled on numbers and in NumPy on arrays.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from rso.betas import Betas, as_betas
+from rso.jit.calls import lookups, with_keywords
 from rso.jit.tricks import inline
 from rso.store.digest import Digest
 
@@ -28,6 +29,7 @@ class Transition(NamedTuple):
     same_state: Any  #: whether x′ = x, after discretisation
     update: Any  #: k, the number of updates before this one
     visits: Any  #: the number of updates of Q(x, a) before this one
+    parameters: Any = ()  #: the values of the operator's keyword numbers, on their way to it
 
 
 Target = Callable[[Transition], Any]
@@ -46,6 +48,7 @@ def transition(
     same_state: Any,
     update: Any,
     visits: Any,
+    parameters: Any,
 ) -> Transition:
     """How the tabular learner, exact iteration and DDQN all build a `Transition`."""
     return Transition(
@@ -62,6 +65,7 @@ def transition(
         same_state=same_state,
         update=update,
         visits=visits,
+        parameters=parameters,
     )
 
 
@@ -79,6 +83,10 @@ class Operator:
     def named(self, name: str) -> "Operator":
         return replace(self, name=name)
 
+    def reading(self, parameters: Mapping[str, float]) -> Target:
+        """The target function that finds these parameters in `t.parameters`, whatever their values are."""
+        return with_keywords(self.target, ["t"], lookups("t.parameters", parameters)) if parameters else self.target
+
     def refuse_own_randomness(self) -> None:
         if Digest((self.target, self.betas.function)).random:
             raise ValueError(
@@ -88,7 +96,10 @@ class Operator:
 
 
 def operator(target: Target | None = None, *, beta: Any = 0.0, name: str | None = None) -> Any:
-    """Make an operator of a function, as `@operator` or `@operator(beta=...)`. `beta` is as in `RSO`."""
+    """Make an operator of a function, as `@operator` or `@operator(beta=...)`. `beta` is as in `RSO`.
+
+    The function's keyword numbers are the operator's parameters, which `rso.method`, `sweep` and `tune` can set.
+    """
     if target is None:
         return lambda target: operator(target, beta=beta, name=name)
     return Operator(name or target.__name__, target, as_betas(beta))

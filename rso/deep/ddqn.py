@@ -17,9 +17,11 @@ from rso.deep.fast import compiled, flat, shaped
 from rso.deep.replay import Batch, Replay
 from rso.deep.settings import DDQNSettings
 from rso.deep.testing import Player
+from rso.deep.tracing import traceable
 from rso.jit.code import is_ours
 from rso.jit.mistakes import explained
-from rso.operators import Operator, Target, transition
+from rso.methods import Method
+from rso.operators import Target, transition
 
 
 def convolve(images: jax.Array, weight: jax.Array, stride: int) -> jax.Array:
@@ -103,6 +105,7 @@ def targets(rule: Rule, discount: float, online: Any, target: Any, batch: Batch,
             same_state=same,
             update=update,
             visits=None,
+            parameters=(),
         )
         return checkify.checkify(rule.target, checks)(t)
 
@@ -111,13 +114,14 @@ def targets(rule: Rule, discount: float, online: Any, target: Any, batch: Batch,
     return jax.vmap(one)(batch, target(batch.states), target(batch.next_states), best)
 
 
-def check_target(name: str, target: Target, actions: int) -> None:
+def check_target(method: Method, actions: int) -> None:
     """Try the operator on arrays, so that a slip shows before any training, with a short message."""
+    name, target = method.name, method.operator.target
     batch = Batch(np.ones((1, actions)), np.zeros(1, int), np.ones(1), np.zeros(1, bool), np.ones((1, actions)))
     try:
-        _, result = jax.eval_shape(partial(targets, Rule(target, 0.0), 0.9, abs, abs), batch, 0.5, 0)
+        _, result = jax.eval_shape(partial(targets, Rule(traceable(target, method.numbers), 0.0), 0.9, abs, abs), batch, 0.5, 0)
     except Exception as error:
-        advice = "Keep to arithmetic and jax.numpy, without `if`, `min` or `max`. t.visits is None for a network."
+        advice = "Write np.where in place of `if`, and keep to NumPy and `math`. t.visits is None for a network."
         raise explained(f"JAX can't trace the operator {name!r}", error, target, advice) from None
     if getattr(result, "shape", None) != (1,):
         raise TypeError(f"the operator {name!r} must return one number, the target")
@@ -204,15 +208,16 @@ class DDQN:
     measures: tuple[str, ...] = ("loss", "q", "gap")
 
     def __init__(
-        self, variant: str, operator: Operator, settings: DDQNSettings, stack: int, env: Any, rng: np.random.Generator
+        self, method: Method, settings: DDQNSettings, stack: int, env: Any, rng: np.random.Generator
     ) -> None:
+        variant, operator = method.agent, method.operator
         self.operator, self.settings, self.stores_chosen = operator, settings, variant == "surrogate"
         self.rng, self.beta_rng, self.betas, self.updates = rng, rng.spawn(1)[0], np.empty(0), 0
         space, self.actions = env.observation_space, int(env.action_space.n)
         self.frame = np.zeros(space.shape, space.dtype if space.dtype in (np.uint8, bool) else np.float32)
         self.action = np.zeros((), np.int32)
         alpha = settings.epsilon if settings.alpha is None else settings.alpha
-        rule = Rule(operator.target, alpha if variant == "expected" else 0.0)
+        rule = Rule(traceable(operator.target, method.numbers), alpha if variant == "expected" else 0.0)
         pixels = bool(space.dtype == np.uint8 and space.high.max() == 255)
         shapes = (stack, *space.shape), self.frame.dtype, self.actions, pixels
         # A user's operator may read a global that has changed since it was last compiled.

@@ -19,7 +19,7 @@ from rso.deep.world import LEARNING, TEST, as_trained
 from rso.envs import instances
 from rso.envs.instances import Env, Make
 from rso.envs.probe import probe
-from rso.methods import NO_USE_FOR_ALPHA, Method, named_operators, resolve
+from rso.methods import Method, as_method, check_alpha, named_operators, resolve, share_out
 from rso.operators import bellman
 from rso.parameters import parse, several, spelling, unknown
 from rso.store import files, keys
@@ -41,10 +41,10 @@ class DeepJob(Job):
         self.source, self.settings, self.method, self.folder = source, settings, method, folder
         self.task = source.set_up(settings.options, settings.max_steps)
         self.steps = 0 if method.agent == "random" else settings.steps
-        self.about = replace(about, method=method.name, agent=method.agent, beta=method.operator.betas.label)
+        self.about = method.describe(about)
 
         operator = method.operator
-        rule = Digest((method.agent, operator.target, operator.betas))
+        rule = Digest((method.agent, operator.target, operator.betas, method.numbers))
         operator.refuse_own_randomness()
         self.homes, self.doubt = frozenset(problem.homes | rule.homes), problem.doubt or rule.doubt
         self.reusable = bool(settings.version or not self.doubt)
@@ -62,7 +62,7 @@ class DeepJob(Job):
         settings: Any = self.settings
         if self.about.learner == "ddpg":
             return DDPG(self.method.agent, settings, env, rng)
-        return ddqn.DDQN(self.method.agent, self.method.operator, settings, self.task.stack, env, rng)
+        return ddqn.DDQN(self.method, settings, self.task.stack, env, rng)
 
     def checkpoints(self, seed: int, trial: int) -> Checkpoints:
         if not (self.folder and self.reusable and self.steps):
@@ -107,15 +107,17 @@ class DeepJob(Job):
         return self.final_test(trial).scores(self.settings.test_episodes, watch)
 
 
-def as_method(learner: str, item: Any) -> Any:
+def deep_method(learner: str, item: Any) -> Method:
     names = [*VARIANTS, "random"]
-    if isinstance(item, str) and spelling(item) in names:
-        return Method(spelling(item), spelling(item), bellman)
-    if learner == "ddpg":
-        raise unknown("method of DDPG", getattr(item, "name", item), names)
-    if isinstance(item, str) and spelling(item) not in named_operators():
-        raise unknown("method of DDQN", item, [*names, *named_operators()])
-    return item
+    known = names if learner == "ddpg" else [*names, *named_operators()]
+    if isinstance(item, str) and spelling(item) not in known:
+        raise unknown(f"method of {learner.upper()}", item, known)
+    found = as_method(item)
+    if learner == "ddpg" and not (found.agent in names and found.operator is bellman):
+        raise unknown("method of DDPG", found.name, known)
+    if found.agent not in (*names, "q_learning"):
+        raise ValueError(f"{found.name} is an agent of the tabular learner. DDQN takes {', '.join(names)} or an operator")
+    return found
 
 
 def describe(learner: str, task: Task, settings: Settings, problem_key: str) -> Description:
@@ -148,28 +150,33 @@ def check_replay(learner: str, settings: Settings, env: Env) -> None:
 def jobs(learner: str, problem: Any, methods: Any, changes: dict[str, Any], folder: Path | None) -> list[DeepJob]:
     """A job for each method, after checking all the input. Checkpoints go into `folder`, unless it is None."""
     items = VARIANTS if parse(methods) is None else several(methods)
-    chosen = resolve([as_method(learner, item) for item in items])
+    chosen = resolve([deep_method(learner, item) for item in items])
     task = tasks.find(problem)
-    settings: Any = adjusted(defaults_for(learner, task.family), changes)
-    if getattr(settings, "alpha", None) is not None and not {"expected", "surrogate"} & {item.agent for item in chosen}:
-        raise ValueError(NO_USE_FOR_ALPHA)
-    if settings.keep == "checkpoint" and not folder:
+    defaults = defaults_for(learner, task.family)
+    chosen, changes = share_out(chosen, changes, asdict(defaults))
+    common: Any = adjusted(defaults, changes)
+    settings: list[Any] = [adjusted(defaults, changes | method.settings) for method in chosen]
+    check_alpha(chosen, getattr(common, "alpha", None), ("expected", "surrogate"))
+    if common.keep == "checkpoint" and not folder:
         raise ValueError("keep='checkpoint' needs a cache folder to keep it in")
 
-    make = partial(task.make, **settings.options)
+    make = partial(task.make, **common.options)
     with instances.global_generators(0), instances.made(make) as env:
         tasks.check_spaces(learner, env)
-        check_replay(learner, settings, env)
+        for method, own in zip(chosen, settings, strict=True):
+            check_replay(learner, own, env)
+            if learner == "ddqn":
+                ddqn.check_network(own, env, task.stack)
+                ddqn.check_target(method, gym.spaces.flatdim(env.action_space))
         if not task.forgetful:
-            task = replace(task, make=probe(task.make, settings.options).make)
+            task = replace(task, make=probe(task.make, common.options).make)
             instances.duplicate(env, make).close()
-        if learner == "ddqn":
-            ddqn.check_network(settings, env, task.stack)
-            for method in chosen:
-                ddqn.check_target(method.name, method.operator.target, gym.spaces.flatdim(env.action_space))
-    identity = keys.problem_digest(task, settings.options)
-    about = describe(learner, task, settings, keys.key(identity, settings.version))
-    return [DeepJob(about, identity, task, settings, method, folder) for method in chosen]
+    identity = keys.problem_digest(task, common.options)
+    about = describe(learner, task, common, keys.key(identity, common.version))
+    return [
+        DeepJob(replace(about, settings=asdict(own)), identity, task, own, method, folder)
+        for method, own in zip(chosen, settings, strict=True)
+    ]
 
 
 def for_stored(about: Description, make: Make | None, changes: dict[str, Any]) -> DeepJob:
@@ -180,6 +187,5 @@ def for_stored(about: Description, make: Make | None, changes: dict[str, Any]) -
             f"{about.problem} is no Gymnasium id. Pass animate a function that makes its environment; "
             "to retest, call rso.run, which reads the trials that are stored"
         )
-    return jobs(about.learner, make or about.problem, "expected", about.settings | {"keep": "policy"} | changes, None)[
-        0
-    ]
+    settings = about.settings | {"keep": "policy"} | changes
+    return jobs(about.learner, make or about.problem, "expected", settings, None)[0]

@@ -40,7 +40,8 @@ def run(
     names or operators, by default the paper's. `agent` is "tabular", "ddqn" or "ddpg". Each finished trial is
     stored in the folder `cache`, unless that is None, and is never computed again.
 
-    `settings` replace those of the problem. The tabular learner's are explained in docs/api.md:
+    `settings` replace those of the problem, and the parameters of the methods that have them. `rso.method` gives one
+    method its own. The tabular learner's are explained in docs/api.md:
 
     - size: episodes, steps, checkpoints, test_episodes, max_steps
     - learning: learning_rate, visit_decay, discount, initial_q

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from rso.methods import shown
 from rso.parameters import several
 from rso.results.runs import Runs
 from rso.running import runner
@@ -39,17 +40,22 @@ class Sweep:
         phase = last.phase(phase)
         names = {phase: "score", f"{phase}_low": "low", f"{phase}_high": "high"}
         frames = [runs.summary().rename(columns=names).assign(place=i) for i, runs in enumerate(self.runs.values())]
-        values = [str(getattr(value, "__name__", value)) for value in self.runs]
+        values = list(map(shown, self.runs))
         points = pd.concat(frames).reset_index()
         return drawing.swept(points, self.setting, values, last.heading, last.score_label(phase), ax)
 
 
+def distinct_values(setting: str, given: Any) -> tuple[Any, ...]:
+    values = several(given)
+    if not values or any(isinstance(value, dict) for value in values) or len(set(values)) < len(values):
+        raise ValueError(f"the values of {setting} must be different numbers, names or lists, not {values!r}")
+    return values
+
+
 def sweep(problem: Any, methods: Any, setting: str, values: Any, **arguments: Any) -> Sweep:
-    """`rso.run` at each of the values of one setting. All values meet the same start states."""
-    values = several(values)
+    """`rso.run` at each of the values of one setting or parameter. All values meet the same start states."""
+    values = distinct_values(setting, values)
     if setting in arguments:
         raise ValueError(f"{setting} is swept, so it can't be given as well")
-    if not values or any(values.count(value) > 1 or isinstance(value, dict) for value in values):
-        raise ValueError(f"the values of {setting} must be different numbers, names or lists, not {values!r}")
     ready = {value: runner.checked(problem, methods, **arguments, **{setting: value}) for value in values}
     return Sweep(setting, {value: experiment.run() for value, experiment in ready.items()})

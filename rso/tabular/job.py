@@ -18,12 +18,12 @@ from rso.store.digest import Digest, Trusted
 from rso.store.job import Job, Watch
 from rso.store.trial import Learned, Record, Trial
 from rso.tabular import problems
-from rso.tabular.checks import check_target, compile_error
+from rso.tabular.checks import check_operator, check_own_agent, compile_error
 from rso.tabular.identity import ProblemKeys, problem_keys
 from rso.tabular.loop import Switches
 from rso.tabular.phases import Phase
 from rso.tabular.problems import Problem
-from rso.tabular.settings import TabularSettings
+from rso.tabular.settings import CHECKS, TabularSettings
 from rso.tabular.training import Phases, Training, own_generators
 
 log = logging.getLogger("rso")
@@ -65,7 +65,7 @@ def worth_compiling(problem: Problem) -> bool:
 
 
 def learning_switches(problem: Problem, method: Method) -> Switches:
-    agent, operator, settings = AGENTS[method.agent], method.operator, problem.settings
+    agent, operator, settings = method.rule, method.operator, problem.settings
     return Switches(
         learns=True,
         plane=agent.plane,
@@ -77,36 +77,40 @@ def learning_switches(problem: Problem, method: Method) -> Switches:
         rate_decays=settings.visit_decay > 0,
         first_is_reward=settings.first_update == "reward",
         bootstraps_terminal=settings.bootstrap_terminal,
+        tosses_coin=agent.function is not None,
     )
 
 
 class TabularJob(Job):
     def __init__(self, problem: Problem, shared: ProblemKeys, method: Method) -> None:
-        simulator, settings = problem.simulator, problem.settings
-        agent, operator = AGENTS[method.agent], method.operator
+        """`problem` has the method's own settings."""
+        problem = replace(problem, training=problem.training._replace(parameters=method.parameter_values), longer_plans={})
+        simulator, settings, agent, operator = problem.simulator, problem.settings, method.ready_rule, method.operator
         check_agent(method.agent, settings)
-        check_size(problem, max(agent.plane, VISITS) + 1)
-        check_target(method.name, operator.target, simulator.actions)
+        check_size(problem, len(agent.planes))
+        check_operator(method, simulator.actions)
+        if method.own_agent:
+            check_own_agent(method, problem.grid.states, simulator.actions)
         if operator.betas.mean > 1 + 1e-9:
             log.warning(f"{method.name}: the mean of β is {operator.betas.mean:.3g}; the theorems cover means up to 1")
 
         learning, rule = learning_switches(problem, method), RULES[settings.exploration]
         testing, test_rule = Switches(by_state=learning.by_state), TEST_POLICIES[settings.test_policy] or rule
-        self.problem, self.threads = problem, simulator.compiled
+        self.problem, self.method, self.threads = problem, method, simulator.compiled
         self.betas = operator.betas if learning.reads_betas else None
-        self.about = replace(problem.about, method=method.name, agent=method.agent, beta=operator.betas.label)
+        starts = {name: start for name, start in agent.starts(settings.initial_q).items() if name in agent.tables}
+        self.about = replace(method.describe(problem.about), starts=starts)
 
-        update, sequence = Digest((Trusted(agent), operator.target)), Digest(self.betas)
-        operator.refuse_own_randomness()
+        update, sequence = Digest((Trusted(agent), method.target)), Digest(self.betas)
         method_keys = [keys.key(digest, settings.version) for digest in (update, sequence)]
         loops = Trusted((learning, rule, test_rule, always_greedy))
-        key = Digest((shared.physics, shared.whole.hex, method_keys, loops)).hex
+        key = Digest((shared.physics, shared.whole.hex, method_keys, problem.training.parameters, loops)).hex
         self.about = replace(self.about, key=key, problem_key=shared.identity)
         self.homes = frozenset(shared.whole.homes | update.homes | sequence.homes)
         self.doubt = shared.whole.doubt or update.doubt or sequence.doubt
 
         playing_key, learning_key = shared.physics, shared.physics + keys.key(update)
-        phase = partial(Phase, simulator, agent=agent, target=operator.target, compiled=worth_compiling(problem))
+        phase = partial(Phase, simulator, agent=agent, target=method.target, compiled=worth_compiling(problem))
         self.phases = Phases(
             train=phase(rule, switches=learning, code_key=learning_key),
             test=phase(test_rule, switches=testing, code_key=playing_key),
@@ -115,11 +119,14 @@ class TabularJob(Job):
             ),
         )
 
+    def compile_error(self) -> Exception | None:
+        return compile_error(self.method, self.problem.grid.states, self.about.actions)
+
     def prepare(self, train: bool = True) -> None:
         """Compile, here and not in a worker thread, where Ctrl-C couldn't reach it."""
         if not self.threads:
             # A Gymnasium environment takes any Python as its operator.
-            if self.phases.train.compiled and compile_error(self.phases.train.target, self.about.actions):
+            if self.phases.train.compiled and self.compile_error():
                 for phase in self.phases:
                     phase.compiled = False
             return
@@ -130,9 +137,8 @@ class TabularJob(Job):
             if self.problem.settings.test_episodes:
                 training.compile(self.phases.test)
         except Exception:  # numba has no one kind of error for code that it can't take
-            target, headline = self.phases.train.target, f"numba can't compile the operator {self.about.method!r}"
-            if cause := compile_error(target, self.about.actions):
-                raise explained(headline, cause, target) from None
+            if error := self.compile_error():
+                raise error from None
             raise
 
     def run(self, seed: int, trial: int, watch: Watch) -> tuple[Record, Learned]:
@@ -141,7 +147,9 @@ class TabularJob(Job):
                 return Training(self.problem, self.phases, seed, trial, watch).run(self.betas)
         except (IndexError, TypeError) as error:
             if str(error) in RAISED_BY_OPERATORS:
-                raise explained(f"the operator {self.about.method!r} failed", error, self.phases.train.target) from None
+                own = self.method.own_agent
+                kind, function = ("agent", own.function) if own else ("operator", self.method.operator.target)
+                raise explained(f"the {kind} {self.about.method!r} failed", error, function) from None
             raise
 
     def test(self, trial: Trial, trained_by: Job | None, watch: Watch) -> np.ndarray:
@@ -163,8 +171,17 @@ class TabularJob(Job):
 
 def jobs(problem: Any, names: Any, changes: dict[str, Any]) -> list[TabularJob]:
     """A job for each method, after checking all the input."""
-    chosen, task = methods.resolve(names), problems.resolve(problem, changes)
-    if task.settings.alpha is not None and not any(method.agent in CONSCIOUS for method in chosen):
-        raise ValueError(NO_USE_FOR_ALPHA)
-    shared = problem_keys(task)
-    return [TabularJob(task, shared, method) for method in chosen]
+    chosen, changes = methods.share_out(methods.resolve(names), changes, CHECKS)
+    common = problems.resolve(problem, changes)
+    methods.check_alpha(chosen, common.settings.alpha, CONSCIOUS)
+    shared, found = problem_keys(common), []
+    for method in chosen:
+        if not method.settings:
+            found.append(TabularJob(common, shared, method))
+            continue
+        own = problems.resolve(problem, changes | method.settings)
+        own = replace(own, about=replace(own.about, changed=common.about.changed))
+        job = TabularJob(own, problem_keys(own), method)
+        job.about = replace(job.about, problem_key=shared.identity)
+        found.append(job)
+    return found

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from rso.agents import Q, Step
 from rso.envs.simulator import Simulator
 from rso.exploration import Choice, largest
-from rso.jit.tricks import Dice, as_tuple, inline
+from rso.jit.tricks import Dice, as_tuple, inline, roll
 from rso.tabular.grid import locator
 from rso.tabular.plan import Plan
 
@@ -30,6 +30,7 @@ class Switches(NamedTuple):
     rate_decays: bool = False
     first_is_reward: bool = False
     bootstraps_terminal: bool = False
+    tosses_coin: bool = False
 
 
 class Log(NamedTuple):
@@ -52,7 +53,7 @@ def build(simulator: Simulator, explore: Callable[..., Choice], update: Callable
     learns, plane, on_policy, by_state = switches.learns, switches.plane, switches.on_policy, switches.by_state
     counts_steps, reads_betas, saves_betas = switches.counts_steps, switches.reads_betas, switches.saves_betas
     rate_decays, first_is_reward = switches.rate_decays, switches.first_is_reward
-    bootstraps_terminal = switches.bootstraps_terminal
+    bootstraps_terminal, tosses_coin = switches.bootstraps_terminal, switches.tosses_coin
 
     @inline
     def act(table: np.ndarray, state: int, epsilon: float, temperature: float, plan: Plan, rng: Dice) -> Choice:
@@ -135,6 +136,9 @@ def build(simulator: Simulator, explore: Callable[..., Choice], update: Callable
                         next_alpha=next_alpha,
                         base=base,
                         next_base=next_base,
+                        parameters=plan.parameters,
+                        last=done,
+                        coin=roll(rng) if tosses_coin else 0.0,
                     )
                     finite, beta_mattered = update(table, step)
                     if reads_betas:

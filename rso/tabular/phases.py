@@ -41,7 +41,7 @@ class Phase:
 
     def loop(self) -> Callable[..., Any]:
         simulator = bridged(self.simulator) if self.compiled and not self.simulator.compiled else self.simulator
-        update = self.agent.build(fresh(self.target, self.compiled), simulator.actions)
+        update = self.agent.update(self.target, simulator.actions, self.compiled)
         return loop.build(simulator, self.explore, update, self.switches)
 
     def kernel(self) -> Callable[..., Any]:

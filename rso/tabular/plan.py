@@ -32,6 +32,7 @@ class Plan(NamedTuple):
     state_epsilons: np.ndarray
     alphas: np.ndarray  #: by state; negative for "the same as ε"
     base: np.ndarray  #: π0, by state and action
+    parameters: np.ndarray = np.empty(0)  #: the operator's, and then the agent's
 
 
 def by_episode(name: str, setting: float | Callable[[int], float], episodes: int) -> np.ndarray:

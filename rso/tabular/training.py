@@ -42,6 +42,11 @@ def own_generators(problem: Problem, seed: int, trial: int) -> AbstractContextMa
     return global_generators(int(stream(seed, trial, GLOBALS).integers(2**31)))
 
 
+def changed_rows(table: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    differs = table.reshape(len(table), -1) != starts.repeat(table.shape[2])
+    return np.unique(np.flatnonzero(differs) // differs.shape[1])
+
+
 class Training:
     """A trial under way, with its own table and its own instance of the environment."""
 
@@ -49,11 +54,12 @@ class Training:
         self, problem: Problem, phases: Phases, seed: int, trial: int, watch: Watch, model: Any = None
     ) -> None:
         self.problem, self.phases, self.seed, self.trial, self.watch = problem, phases, seed, trial, watch
-        self.settings, self.plane = problem.settings, phases.train.agent.plane
+        self.settings, self.agent = problem.settings, phases.train.agent
         self.model = problem.simulator.create(**self.settings.options) if model is None else model
-        self.table = np.zeros((problem.grid.states, max(self.plane, VISITS) + 1, problem.simulator.actions))
-        if self.settings.initial_q:
-            self.table[:, [Q, self.plane]] = self.settings.initial_q
+        self.table = np.zeros((problem.grid.states, len(self.agent.planes), problem.simulator.actions))
+        for name, start in self.agent.starts(self.settings.initial_q).items():
+            if start:
+                self.table[:, self.agent.planes[name]] = start
 
     def streams(self, starts: int, noise: int, exploration: int) -> tuple[Any, ...]:
         explorer = dice(seeds(self.seed, self.trial, exploration), self.phases.train.compiled)
@@ -110,9 +116,10 @@ class Training:
         return log.lengths if self.settings.score.startswith("steps") else log.returns
 
     def visited(self) -> np.ndarray:
-        table = self.table
-        states = np.flatnonzero(table[:, VISITS] @ np.ones(table.shape[2]))
-        planes = {"q": self.plane, "visits": VISITS} | ({"expected_q": Q} if self.plane != Q else {})
+        """The rows that have changed. An agent with memory may write to those of states that it was never in."""
+        table, planes = self.table, self.agent.planes
+        starts = self.agent.starts(self.settings.initial_q)
+        states = changed_rows(table, np.array([starts[name] for name in sorted(planes, key=planes.__getitem__)]))
         rows = np.empty(len(states), [("state", int), *((name, float, table.shape[2:]) for name in planes)])
         rows["state"] = states
         for name, plane in planes.items():
