@@ -116,7 +116,9 @@ def surrogate(mdp: MDP, alpha: Any, base: Any = None) -> MDP:
 
 
 def _sweeps(target: Target) -> Callable[..., None]:
-    def sweep(history: Any, betas: Any, parameters: Any, chances: Any, theres: Any, rewards: Any, discounts: Any) -> None:
+    def sweep(
+        history: Any, betas: Any, parameters: Any, chances: Any, theres: Any, rewards: Any, discounts: Any
+    ) -> None:
         """Adds T Q_k to row k + 1 of the history, which holds that sweep's noise."""
         for k in range(len(betas)):
             q = history[k]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rso.agents import VISITS, Agent, Q, Step, Update, decayed
-from rso.exploration import largest
+from rso.exploration import first_greedy, largest
 from rso.jit.calls import keyword_numbers, lookups, with_keywords
 from rso.jit.tricks import as_tuple, inline, read_only
 from rso.operators import Target, transition
@@ -141,10 +141,10 @@ def agent(function: Any = None, /, **tables: Any) -> Any:
 
 @agent(first="q", second="q")
 def double(step: Experience, q: np.ndarray, first: np.ndarray, second: np.ndarray, target: Any) -> None:
-    """van Hasselt (2010): a coin picks the table that learns. It names the best next action, and the other values it."""
+    """van Hasselt (2010): a coin picks the table that learns. It names the next action; the other values it."""
     x, a, y = step.state, step.action, step.next_state
     own, other = (first, second) if step.coin < 0.5 else (second, first)
-    own[x, a] += step.rate * (target(step, own, other[y, own[y].argmax()]) - own[x, a])
+    own[x, a] += step.rate * (target(step, own, other[y, first_greedy(own[y])]) - own[x, a])
     q[x, a] = (first[x, a] + second[x, a]) / 2
 
 
@@ -152,6 +152,6 @@ def double(step: Experience, q: np.ndarray, first: np.ndarray, second: np.ndarra
 def speedy(step: Experience, q: np.ndarray, previous: np.ndarray, target: Any) -> None:
     """Azar et al. (2011), Algorithm 1. They update all entries at once; here `previous` is each one's last value."""
     x, a, y = step.state, step.action, step.next_state
-    old, new = target(step, previous, previous[y].max()), target(step, q, q[y].max())
+    old, new = target(step, previous, max(previous[y])), target(step, q, max(q[y]))
     previous[x, a] = q[x, a]
     q[x, a] += step.rate * (old - q[x, a]) + (1 - step.rate) * (new - old)

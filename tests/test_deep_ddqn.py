@@ -1,10 +1,12 @@
 """DDQN's targets and gradients against cases worked by hand, and its variants against each other."""
 
+import math
 from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from numpy import tanh
 
 jax = pytest.importorskip("jax")
 
@@ -14,6 +16,7 @@ import rso  # noqa: E402
 from rso.deep import ddqn  # noqa: E402
 from rso.deep.replay import Batch, Replay  # noqa: E402
 from rso.deep.settings import MINATAR, TEXTBOOK, DDQNSettings  # noqa: E402
+from rso.deep.tracing import traceable  # noqa: E402
 from rso.deep.world import World  # noqa: E402
 from rso.methods import named_operators  # noqa: E402
 from rso.operators import bellman  # noqa: E402
@@ -103,7 +106,7 @@ def test_the_variants_differ_and_coincide_without_exploration():
 
 def test_updates_copies_and_epsilon_keep_their_schedules():
     settings = replace(TEXTBOOK, learning_starts=6, update_period=3, target_period=10, epsilon=0.2, epsilon_steps=8)
-    agent = ddqn.DDQN("baseline", bellman, settings, 1, gym.make("CartPole-v1"), stream(0, 0, 0))
+    agent = ddqn.DDQN(rso.method("baseline"), settings, 1, gym.make("CartPole-v1"), stream(0, 0, 0))
     replay, updates, fresh = Replay(9, agent.frame, agent.action, 1), [], []
     replay.begin(np.ones(4))
     replay.add(0, 1, True, np.ones(4))
@@ -127,7 +130,7 @@ def test_a_users_operator_gets_its_betas_and_its_divergence_is_kept():
     assert trained(explosive)[1]["diverged_at"] == 9 + 50
 
 
-@pytest.mark.parametrize("target", [lambda t: min(t.q, 1), lambda t: t.q / t.visits, lambda t: t.row])
+@pytest.mark.parametrize("target", [lambda t: t.q if t.q > 0 else 1.0, lambda t: t.q / t.visits, lambda t: t.row])
 def test_an_operator_that_cannot_run_is_refused_at_once(target):
     with pytest.raises(TypeError, match="operator '<lambda>'"):
         jobs("ddqn", "CartPole-v1", target, {})
@@ -164,7 +167,7 @@ def test_bytes_are_pixels_only_if_their_bounds_say_so(high, scale):
     env = gym.make("CartPole-v1")
     env.observation_space = gym.spaces.Box(0, high, (2,), np.uint8)
     settings = replace(TEXTBOOK, hidden=(), learning_starts=0)
-    agent = ddqn.DDQN("baseline", bellman, settings, 1, env, stream(0, 0, 0))
+    agent = ddqn.DDQN(rso.method("baseline"), settings, 1, env, stream(0, 0, 0))
     replay, column = Replay(9, agent.frame, agent.action, 1), np.array(agent.weights.online[0])[:, 0]
     replay.begin(np.ones(2))
     replay.add(0, 1, True, np.ones(2))
@@ -180,3 +183,35 @@ def test_atari_fires_for_an_idle_agent_and_loses_lives_within_a_game():
         terminals += terminal
     assert terminals == 5 and len(world.scores) == 1 and world.lengths[0] < 1_000
     assert Replay(10_000, agent.frame, agent.action, job.task.stack).frames.nbytes == 10_005 * 84 * 84
+
+
+@rso.operator(beta=1)
+def clipped(t, limit=3.0):
+    return t.reward + t.discount * t.next_value - t.beta * min(t.value - t.q, limit)
+
+
+def softened(gap):
+    return tanh(gap) + math.exp(-gap) * math.sqrt(4)
+
+
+def with_numpy(t):
+    return t.reward + t.discount * np.log(np.exp(t.next_row).sum()) - softened(max(t.row) - t.q)
+
+
+@pytest.mark.parametrize("method", [clipped, rso.method(clipped, limit=0.5), with_numpy])
+def test_an_operator_for_numbers_gives_the_same_target_under_jax(method):
+    method = rso.method(method)
+    rule = ddqn.Rule(traceable(method.operator.target, method.numbers), 0.0)
+    _, goals = jax.jit(lambda batch: ddqn.targets(rule, 0.5, table(ONLINE), table(TARGET), batch, 1.5, 0))(BATCH)
+    row, next_row = np.array(TARGET)
+    t = rso.Transition(1.0, 0.5, 3.0, 7.0, 4.0, 2.0, 1.5, 1, row, next_row, False, 0, None)
+    assert goals[0] == pytest.approx(method.operator.target(t, **method.numbers), rel=1e-5)
+
+
+def test_a_deep_method_has_parameters_and_settings_of_its_own():
+    # With a limit of 0 nothing is taken off the target.
+    plain = trained("baseline", learning_rate=0.01)[0]
+    np.testing.assert_allclose(trained(rso.method(clipped, limit=0, learning_rate=0.01))[0], plain, atol=1e-5)
+    assert not np.allclose(trained(clipped, learning_rate=0.01)[0], plain, atol=1e-5)
+    with pytest.raises(ValueError, match="agent of the tabular learner"):
+        jobs("ddqn", "CartPole-v1", rso.method("double"), {})

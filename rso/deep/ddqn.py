@@ -119,7 +119,8 @@ def check_target(method: Method, actions: int) -> None:
     name, target = method.name, method.operator.target
     batch = Batch(np.ones((1, actions)), np.zeros(1, int), np.ones(1), np.zeros(1, bool), np.ones((1, actions)))
     try:
-        _, result = jax.eval_shape(partial(targets, Rule(traceable(target, method.numbers), 0.0), 0.9, abs, abs), batch, 0.5, 0)
+        rule = Rule(traceable(target, method.numbers), 0.0)
+        _, result = jax.eval_shape(partial(targets, rule, 0.9, abs, abs), batch, 0.5, 0)
     except Exception as error:
         advice = "Write np.where in place of `if`, and keep to NumPy and `math`. t.visits is None for a network."
         raise explained(f"JAX can't trace the operator {name!r}", error, target, advice) from None
@@ -207,9 +208,7 @@ class DDQN:
     #: Huber's loss, the mean Q of the sampled transitions, and the mean gap between their states' two best actions.
     measures: tuple[str, ...] = ("loss", "q", "gap")
 
-    def __init__(
-        self, method: Method, settings: DDQNSettings, stack: int, env: Any, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, method: Method, settings: DDQNSettings, stack: int, env: Any, rng: np.random.Generator) -> None:
         variant, operator = method.agent, method.operator
         self.operator, self.settings, self.stores_chosen = operator, settings, variant == "surrogate"
         self.rng, self.beta_rng, self.betas, self.updates = rng, rng.spawn(1)[0], np.empty(0), 0

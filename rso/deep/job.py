@@ -116,7 +116,9 @@ def deep_method(learner: str, item: Any) -> Method:
     if learner == "ddpg" and not (found.agent in names and found.operator is bellman):
         raise unknown("method of DDPG", found.name, known)
     if found.agent not in (*names, "q_learning"):
-        raise ValueError(f"{found.name} is an agent of the tabular learner. DDQN takes {', '.join(names)} or an operator")
+        raise ValueError(
+            f"{found.name} is an agent of the tabular learner. DDQN takes {', '.join(names)} or an operator"
+        )
     return found
 
 

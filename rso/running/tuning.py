@@ -30,7 +30,7 @@ PILOT_SEEDS = 1_000_000
 #: A finalist's pilot trials, as a multiple of the others'.
 FINAL_ROUND = 5
 #: No grid could go past these values, so a best one there is at no edge.
-LIMITS = {name: (0, 1) for name in ("learning_rate", "visit_decay", "discount", "epsilon", "alpha")} | {"beta": (0,)}
+LIMITS = dict.fromkeys(("learning_rate", "visit_decay", "discount", "epsilon", "alpha"), (0, 1)) | {"beta": (0,)}
 
 
 class Candidate(NamedTuple):
@@ -57,6 +57,14 @@ def as_grids(grid: Any) -> list[Grid]:
     return checked
 
 
+def all_values(grids: list[Grid]) -> Grid:
+    merged: Grid = {}
+    for grid in grids:
+        for name, values in grid.items():
+            merged[name] = tuple(dict.fromkeys(merged.get(name, ()) + values))
+    return merged
+
+
 def candidates_of(base: Method, grids: list[Grid], parameters: set[str]) -> list[Candidate]:
     """Every combination in each grid, leaving out other methods' parameters and what this method has fixed."""
     left_out, found = (parameters - set(base.parameters)) | base.own.keys(), {}
@@ -79,14 +87,16 @@ def edges(best: Candidate, tried: list[Candidate]) -> list[str]:
     return found
 
 
-def choices(winners: list[Candidate], tried: dict[str, list[Candidate]], pilot: Pilot, names: list[str]) -> pd.DataFrame:
+def choices(
+    winners: list[Candidate], tried: dict[str, list[Candidate]], pilot: Pilot, names: list[str]
+) -> pd.DataFrame:
     """`Tuned.best`, with a warning for each edge."""
     rows = {}
     for winner in winners:
         name, at_edge = winner.base.name, edges(winner, tried[winner.base.name])
         rows[name] = winner.columns | {"pilot_score": pilot.scores[winner.name].mean(), "edge": ", ".join(at_edge)}
         for setting in at_edge:
-            log.warning(f"{name}: the best {setting}, {winner.values[setting]}, is at the grid's edge; try a wider grid")
+            log.warning(f"{name}: the best {setting}, {winner.values[setting]}, is at the grid's edge; widen it")
     frame = pd.DataFrame(list(rows.values()), index=pd.Index(rows, name="method"))
     return frame.filter([*names, "pilot_score", "edge"])
 
@@ -137,7 +147,13 @@ class Tuned:
         for name, ax in zip(varied, axes.flat, strict=True):
             values = list(map(shown, self.grid[name]))
             drawing.swept(self.sensitivity(name), name, values, "", self.runs.score_label(self.phase), ax, **looks)
-        drawing.one_legend(figure)
+        named: set[str] = set()
+        for ax in axes.flat[::-1]:  # a legend stays only if it names a method that those to its right don't
+            labels = set(ax.get_legend_handles_labels()[1])
+            if labels <= named:
+                ax.get_legend().remove()
+            named |= labels
+            ax.label_outer()
         figure.suptitle(f"{self.runs.about.title}: the best pilot score at each value", fontsize="medium")
         return figure
 
@@ -164,8 +180,8 @@ def tune(
     finalists, seed = whole("finalists", finalists, low=0), whole("seed", arguments.get("seed", 0), low=0)
     pilot_seed = seed + PILOT_SEEDS if parse(pilot_seed) is None else whole("pilot_seed", pilot_seed, low=0)
     if pilot_seed == seed:
-        raise ValueError(f"pilot_seed must differ from seed, {seed}, or the comparison would reward the luckiest choice")
-    merged = {name: tuple(dict.fromkeys(sum((each.get(name, ()) for each in grids), ()))) for each in grids for name in each}
+        raise ValueError(f"pilot_seed must differ from seed, {seed}, or the comparison would reward a lucky choice")
+    merged = all_values(grids)
     if both := merged.keys() & arguments.keys():
         raise ValueError(f"{min(both)} is tuned, so it can't be given as well")
 
@@ -184,4 +200,5 @@ def tune(
 
     chosen = [winner.method.named(winner.base.name) for winner in winners]
     best = choices(winners, tried, pilot, list(merged))
-    return Tuned(best, chosen, runner.run(problem, chosen, **arguments), pilot_trials_of(everyone, pilot), merged, pilot.phase)
+    runs = runner.run(problem, chosen, **arguments)
+    return Tuned(best, chosen, runs, pilot_trials_of(everyone, pilot), merged, pilot.phase)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from rso.parameters import choice
+
 #: A trial's scores and counts, by name.
 Record = dict[str, Any]
 #: What a trial learned, by name: a tabular trial's `table`, or a deep one's `policy` and `actions`.
@@ -53,6 +55,11 @@ class Description:
     @property
     def deep(self) -> bool:
         return self.learner != "tabular"
+
+    def phase(self, name: str | None = None) -> str:
+        """The name of a phase, checked. By default the test, if there is one."""
+        default = "test" if self.settings["test_episodes"] else "train"
+        return choice("phase", name or default, ("train", "test"))
 
     @property
     def sign(self) -> int:

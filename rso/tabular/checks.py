@@ -80,7 +80,9 @@ def check_operator(method: Method, actions: int) -> None:
 def check_own_agent(method: Method, states: int, actions: int) -> None:
     what, function = f"the agent {method.name!r}", method.rule.function
     if Digest(function).random:
-        raise ValueError(f"{what} draws random numbers of its own, which the trial's seed doesn't cover: read step.coin")
+        raise ValueError(
+            f"{what} draws random numbers of its own, which the trial's seed doesn't cover: read step.coin"
+        )
     table = np.zeros((states, len(method.rule.planes), actions))
     update = method.ready_rule.update(method.target, actions, compiled=False)
     with np.errstate(all="ignore"):

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from rso import methods
-from rso.agents import AGENTS, VISITS
 from rso.exploration import RULES, TEST_POLICIES, always_greedy
 from rso.jit.mistakes import explained
-from rso.methods import NO_USE_FOR_ALPHA, Method
+from rso.methods import Method
 from rso.operators import bellman, consistent, robust
 from rso.store import keys
 from rso.store.digest import Digest, Trusted
@@ -84,7 +83,8 @@ def learning_switches(problem: Problem, method: Method) -> Switches:
 class TabularJob(Job):
     def __init__(self, problem: Problem, shared: ProblemKeys, method: Method) -> None:
         """`problem` has the method's own settings."""
-        problem = replace(problem, training=problem.training._replace(parameters=method.parameter_values), longer_plans={})
+        plan = problem.training._replace(parameters=method.parameter_values)
+        problem = replace(problem, training=plan, longer_plans={})
         simulator, settings, agent, operator = problem.simulator, problem.settings, method.ready_rule, method.operator
         check_agent(method.agent, settings)
         check_size(problem, len(agent.planes))
@@ -104,7 +104,7 @@ class TabularJob(Job):
         update, sequence = Digest((Trusted(agent), method.target)), Digest(self.betas)
         method_keys = [keys.key(digest, settings.version) for digest in (update, sequence)]
         loops = Trusted((learning, rule, test_rule, always_greedy))
-        key = Digest((shared.physics, shared.whole.hex, method_keys, problem.training.parameters, loops)).hex
+        key = Digest((shared.physics, shared.whole.hex, method_keys, plan.parameters, loops)).hex
         self.about = replace(self.about, key=key, problem_key=shared.identity)
         self.homes = frozenset(shared.whole.homes | update.homes | sequence.homes)
         self.doubt = shared.whole.doubt or update.doubt or sequence.doubt

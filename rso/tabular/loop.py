@@ -120,14 +120,14 @@ def build(simulator: Simulator, explore: Callable[..., Choice], update: Callable
                 if learns and diverged < 0:
                     next_alpha, base, next_base = mixtures(plan, state, next_state, epsilon)
                     step = Step(
-                        state,  # numba takes at most 15 keywords
+                        state,  # numba takes only so many keywords
                         chosen,
                         played,
                         explored,
-                        reward=felt,
-                        discount=discount,
-                        next_state=next_state,
-                        next_action=upcoming[1],
+                        felt,
+                        discount,
+                        next_state,
+                        upcoming[1],
                         update=steps,
                         beta=betas[used] if reads_betas else 0.0,
                         rate=rate,

@@ -9,7 +9,6 @@ from rso.envs.bridge import bridged
 from rso.envs.simulator import Simulator
 from rso.exploration import Choice
 from rso.jit import compiling
-from rso.jit.copies import fresh
 from rso.operators import Target
 from rso.store import keys
 from rso.store.digest import Digest, Trusted

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rso.agents import VISITS, Q
+from rso.agents import Q
 from rso.betas import Betas
 from rso.envs.instances import global_generators
 from rso.jit.tricks import dice
