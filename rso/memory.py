@@ -1,6 +1,7 @@
 """Agents with memory: update rules that keep tables of their own beside Q. docs/extending.md shows how to write one."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -150,8 +151,14 @@ def double(step: Experience, q: np.ndarray, first: np.ndarray, second: np.ndarra
 
 @agent(previous="q")
 def speedy(step: Experience, q: np.ndarray, previous: np.ndarray, target: Any) -> None:
-    """Azar et al. (2011), Algorithm 1. They update all entries at once; here `previous` is each one's last value."""
+    """Azar et al. (2011), Algorithm 1: the target's change since the previous table is added almost in full.
+
+    They update all entries at once. Along one path, where an entry's last change depends on where the path went next,
+    that change would bias the result. So `previous` trails q by a running mean of the changes, which lengthens as
+    the step size falls.
+    """
     x, a, y = step.state, step.action, step.next_state
     old, new = target(step, previous, max(previous[y])), target(step, q, max(q[y]))
-    previous[x, a] = q[x, a]
-    q[x, a] += step.rate * (old - q[x, a]) + (1 - step.rate) * (new - old)
+    change, trend = step.rate * (old - q[x, a]) + (1 - step.rate) * (new - old), q[x, a] - previous[x, a]
+    q[x, a] += change
+    previous[x, a] = q[x, a] - (trend + math.sqrt(step.rate) * (change - trend))

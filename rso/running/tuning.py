@@ -124,7 +124,7 @@ class Tuned:
     phase: str
 
     def _repr_html_(self) -> str:
-        return formats.as_html(self.best.fillna(""), "Chosen on pilot seeds") + self.runs._repr_html_()
+        return formats.as_html(self.best.astype(object).fillna(""), "Chosen on pilot seeds") + self.runs._repr_html_()
 
     def sensitivity(self, setting: str) -> pd.DataFrame:
         """For each method and value of a setting: the first round's score of the best candidate with that value."""
