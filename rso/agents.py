@@ -37,6 +37,7 @@ class Step(NamedTuple):
     base: Row  #: π0(·|x)
     next_base: Row
     parameters: Any = ()
+    episode: int = 0
     last: bool = False  #: whether the episode ends here
     coin: float = 0.0  #: a draw for agents with memory
 

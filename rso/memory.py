@@ -1,7 +1,6 @@
 """Agents with memory: update rules that keep tables of their own beside Q. docs/extending.md shows how to write one."""
 
 import inspect
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -28,6 +27,7 @@ class Experience(NamedTuple):
     reward: float
     discount: float  #: γ, or 0 if the episode terminated
     next_state: int
+    episode: int
     last: bool  #: whether the episode ends here, by termination or at the time limit
     rate: float  #: the step size, after any decay
     coin: float  #: a draw from U[0, 1)
@@ -48,6 +48,7 @@ def experience(table: np.ndarray, step: Step) -> Experience:
         reward=step.reward,
         discount=0.0 if raw else step.discount,
         next_state=step.next_state,
+        episode=step.episode,
         last=step.last,
         rate=1.0 if raw else decayed(step, visits),
         coin=step.coin,
@@ -149,16 +150,19 @@ def double(step: Experience, q: np.ndarray, first: np.ndarray, second: np.ndarra
     q[x, a] = (first[x, a] + second[x, a]) / 2
 
 
-@agent(previous="q")
-def speedy(step: Experience, q: np.ndarray, previous: np.ndarray, target: Any) -> None:
-    """Azar et al. (2011), Algorithm 1: the target's change since the previous table is added almost in full.
+@agent(change=0, earlier=0, seen=-1)
+def speedy(step: Experience, q: np.ndarray, change: Any, earlier: Any, seen: Any, target: Any) -> None:
+    """Azar et al. (2011), Algorithm 1: Q-learning, plus 1 − 2 × rate times what the last iteration did to the target.
 
-    They update all entries at once. Along one path, where an entry's last change depends on where the path went next,
-    that change would bias the result. So `previous` trails q by a running mean of the changes, which lengthens as
-    the step size falls.
+    Their iteration updates every entry once. Ours is an episode, and `change` is an entry's in the last episode that
+    has `seen` it. A change from the episode under way would bias the result, since it depends on the path to here.
     """
     x, a, y = step.state, step.action, step.next_state
-    old, new = target(step, previous, max(previous[y])), target(step, q, max(q[y]))
-    change, trend = step.rate * (old - q[x, a]) + (1 - step.rate) * (new - old), q[x, a] - previous[x, a]
-    q[x, a] += change
-    previous[x, a] = q[x, a] - (trend + math.sqrt(step.rate) * (change - trend))
+    best = first_greedy(q[y])
+    move = step.rate * (target(step, q, q[y, best]) - q[x, a])
+    if seen[x, a] < step.episode:
+        finished = earlier[y, best] if seen[y, best] == step.episode else change[y, best]
+        move += (1 - 2 * step.rate) * step.discount * finished
+        seen[x, a], earlier[x, a], change[x, a] = step.episode, change[x, a], 0.0
+    q[x, a] += move
+    change[x, a] += move

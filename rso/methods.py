@@ -177,8 +177,8 @@ def check_pair(first: Method, found: Operator) -> None:
         raise ValueError(f"{pair} is unsound: repeating an action evaluates another policy")
     if first.agent == "speedy" and found.betas.mean > 0:
         raise ValueError(
-            f"{pair} is unsound: Speedy adds the target's last change to each update, which dies away only if the "
-            f"operator is a contraction. One that widens gaps is not. Use double+{found.name}"
+            f"{pair} is unsound: Speedy's extra term is the change in Bellman's target, which says nothing of "
+            f"the gaps that this operator widens. Use double+{found.name}"
         )
     if first.own_agent and not memory.takes_operator(first.own_agent.function):
         raise ValueError(f"{first.name} can't take an operator, since its function has no argument `target`")

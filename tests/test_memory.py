@@ -30,11 +30,12 @@ def test_one_double_step_worked_by_hand():
     assert after_one_step("double+constant_1", table, 0.1) == [2.75, 1, 1.5, 4]  # less 0.5 of the first's gap of 4
 
 
-def test_one_speedy_step_worked_by_hand():
-    # Planes: q, visits and previous. The old target is 1 + 0.5 · 4 = 3, and the new one 1 + 0.5 · 8 = 5.
-    table = [[[2, 0], [0, 0], [1, 0]], [[8, 0], [0, 0], [0, 4]]]
-    change = 0.25 * (3 - 2) + 0.75 * (5 - 3)
-    assert after_one_step("speedy", table) == [2 + change, 1, 2 + change - (1 + change) / 2]  # its last trend was 1
+@pytest.mark.parametrize(("seen_here", "seen_there", "carried"), [(-1, -1, 4), (-1, 0, 6), (0, -1, 0)])
+def test_one_speedy_step_worked_by_hand(seen_here, seen_there, carried):
+    # Planes: q, visits, change, earlier and seen. The episode is number 0, and the target 1 + 0.5 · 8.
+    table = [[[2, 0], [0, 0], [1, 0], [7, 0], [seen_here, -1]], [[8, 0], [0, 0], [4, 0], [6, 0], [seen_there, -1]]]
+    move = 0.25 * (5 - 2) + (1 - 2 * 0.25) * 0.5 * carried
+    assert after_one_step("speedy", table) == [2 + move, 1, *([move, 1] if carried else [1 + move, 7]), 0]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -44,7 +45,7 @@ def test_double_and_speedy_converge_to_the_exact_q(seed):
     runs, q = rso.run(mdp, [*methods, "speedy"], visit_decay=1, **LEARNING), exact.solve(mdp)
     for table in ("q", "first", "second"):
         np.testing.assert_allclose(runs.q("double", table=table), q, atol=0.01)
-    np.testing.assert_allclose(runs.q("speedy"), q, atol=0.004)
+    np.testing.assert_allclose(runs.q("speedy"), q, atol=0.002)
     np.testing.assert_allclose(runs.q("double+uniform_0_1"), q - exact.gaps(q), atol=0.02)
 
 

@@ -28,15 +28,17 @@ def lookups(array: str, values: Mapping[str, float], first: int = 0) -> dict[str
     }
 
 
-def forgetting_numbers(function: Any) -> Any:
-    """A copy whose keyword numbers default to None, so that its digest doesn't depend on their values."""
+def plain(function: Any) -> Any:
+    """A copy whose keyword numbers default to None, so that its digest doesn't depend on their values.
+
+    It has no keyword-only arguments either, which numba binds wrongly.
+    """
     numbers, arguments = keyword_numbers(function), inspect.signature(function).parameters.values()
     given = [argument for argument in arguments if argument.default is not argument.empty]
-    defaults = {argument.name: None if argument.name in numbers else argument.default for argument in given}
-    keyword_only = {name: defaults.pop(name) for name in function.__kwdefaults__ or ()}
-    code, scope, closure = function.__code__, function.__globals__, function.__closure__
-    copy = FunctionType(code, scope, function.__name__, tuple(defaults.values()), closure)
-    copy.__kwdefaults__ = keyword_only
+    defaults = tuple(None if argument.name in numbers else argument.default for argument in given)
+    code = function.__code__
+    code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
+    copy = FunctionType(code, function.__globals__, function.__name__, defaults, function.__closure__)
     vars(copy).update(vars(function))
     return copy
 
@@ -48,4 +50,4 @@ def with_keywords(function: Any, arguments: list[str], keywords: Mapping[str, st
     """
     listed = "".join(f", {name}={expression}" for name, expression in keywords.items())
     source = f"lambda {', '.join(arguments)}: function({arguments[0]}{listed})"
-    return eval(compile(source, __file__, "eval"), {"function": forgetting_numbers(function), "__name__": __name__})
+    return eval(compile(source, __file__, "eval"), {"function": plain(function), "__name__": __name__})

@@ -128,8 +128,8 @@ def build(simulator: Simulator, explore: Callable[..., Choice], update: Callable
                         discount,
                         next_state,
                         upcoming[1],
-                        update=steps,
-                        beta=betas[used] if reads_betas else 0.0,
+                        steps,
+                        betas[used] if reads_betas else 0.0,
                         rate=rate,
                         visit_decay=decay,
                         first_is_reward=first_is_reward,
@@ -137,6 +137,7 @@ def build(simulator: Simulator, explore: Callable[..., Choice], update: Callable
                         base=base,
                         next_base=next_base,
                         parameters=plan.parameters,
+                        episode=episode - done,
                         last=done,
                         coin=roll(rng) if tosses_coin else 0.0,
                     )
