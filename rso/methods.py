@@ -142,6 +142,9 @@ class Method:
         own = {name: known[name] for name in self.own}
         return replace(about, method=self.name, agent=self.agent, beta=self.operator.betas.label, own=own)
 
+    def without(self, names: Collection[str]) -> "Method":
+        return replace(self, own={name: value for name, value in self.own.items() if name not in names})
+
     def given(self, values: Mapping[str, Any]) -> "Method":
         """The method with these settings and parameters as its own."""
         if common := [name for name in values if name in COMMON_SETTINGS and name not in self.parameters]:

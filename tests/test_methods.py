@@ -39,6 +39,14 @@ def test_a_methods_own_settings_give_the_trials_of_a_run_with_those_settings():
     np.testing.assert_allclose(mixed.retest().test, mixed.scores.test)
 
 
+def test_a_retest_holds_over_a_methods_own_settings_and_keeps_its_bins():
+    methods = ["bellman", rso.method("bellman", name="coarse", bins=2, epsilon=0.3)]
+    runs = rso.run(WORLD, methods, bins=5, **INTERPRETED)
+    assert runs.q("coarse").shape == (2, 3)
+    at_random = runs.retest(test_policy="exploring", epsilon=1).groupby("method").test.mean()
+    assert at_random["coarse"] == at_random["bellman"]
+
+
 def test_own_settings_hold_over_the_runs_and_survive_saving(tmp_path):
     methods = [rso.method(clipped, learning_rate=0.5, limit=0.1), clipped]
     runs = rso.run(WORLD, methods, learning_rate=0.2, limit=9, **INTERPRETED)

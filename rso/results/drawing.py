@@ -48,6 +48,15 @@ def learning_curves(
     return ax
 
 
+def by_value(ax: Axes, points: pd.DataFrame, setting: str, values: Sequence[str], styles: dict[str, Look]) -> list[Any]:
+    """Each method's score at each `place` among a setting's values, which are evenly spaced whatever their kind."""
+    lines = bands(ax, points, "place", styles)
+    plt.setp(lines, marker="o", markersize=3.5)
+    ax.set_xticks(range(len(values)), [Style().text(value) for value in values])
+    ax.set_xlabel(setting)
+    return lines
+
+
 def swept(
     points: pd.DataFrame,
     setting: str,
@@ -57,15 +66,30 @@ def swept(
     ax: Axes | None,
     **style: Unpack[Styling],
 ) -> Axes:
-    """Each method's score at each `place` among a setting's values, which are evenly spaced whatever their kind."""
     chosen, ax = Style(**style), ax or panels()[1]
-    lines = bands(ax, points, "place", chosen.looks(points.method.unique()))
-    plt.setp(lines, marker="o", markersize=3.5)
-    ax.set_xticks(range(len(values)), values)
-    ax.set(xlabel=setting, ylabel=score_label)
+    lines = by_value(ax, points, setting, values, chosen.looks(points.method.unique()))
+    ax.set_ylabel(score_label)
     side_legend(ax, lines, f"bands: 95% interval, n = {points.n.min():,}")
     canvas.axes_title(ax, heading, chosen, 60)
     return ax
+
+
+def sensitivity(
+    settings: dict[str, tuple[pd.DataFrame, Sequence[str]]], heading: str, score_label: str, style: Style
+) -> Figure:
+    """A panel for each setting, from its points and the names of its values."""
+    every = pd.concat(points for points, _ in settings.values())
+    styles, handles = style.looks(every.method.unique()), {}
+    figure, axes = canvas.row_of_panels(len(settings), (max(6, 1 + 3.2 * len(settings)), 4.4), across=1, sharey=True)
+    for ax, (setting, (points, values)) in zip(axes, settings.items(), strict=True):
+        handles |= {line.get_label(): line for line in by_value(ax, points, setting, values, styles)}
+        if ax.get_subplotspec().is_first_col():  # type: ignore[union-attr]
+            ax.set_ylabel(score_label)
+    count = every.n.min()
+    note = f"bands: 95% interval, n = {count:,}" if count > 1 else "each point is one trial"
+    canvas.lower_legend(figure, list(handles.values()), list(handles), note)
+    canvas.figure_title(figure, heading, style)
+    return figure
 
 
 def diagnostics(frame: pd.DataFrame, heading: str, style: Style) -> Figure:

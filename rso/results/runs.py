@@ -38,8 +38,9 @@ def test_loaded(trials: list[Trial], changes: dict[str, Any]) -> list[np.ndarray
         raise ValueError("loaded tables can't be tested again: call rso.run, which reads the trials that are stored")
     from rso.deep.job import for_stored  # JAX is optional
 
-    job = for_stored(trials[0].about, None, changes)
-    return [job.test(trial, None, Watch()) for trial in trials]
+    abouts = {trial.about.method: trial.about for trial in trials}  # a method may have a network of its own shape
+    jobs = {name: for_stored(about, None, changes) for name, about in abouts.items()}
+    return [jobs[trial.about.method].test(trial, None, Watch()) for trial in trials]
 
 
 def own_names(trials: list[Trial]) -> list[str]:
@@ -135,9 +136,7 @@ class Runs:
         return trials[trial]
 
     def phase(self, name: str | None = None) -> str:
-        """The name of a phase, checked. By default the test, if there was one."""
-        default = "test" if self.about.settings["test_episodes"] else "train"
-        return choice("phase", name or default, ("train", "test"))
+        return self.about.phase(name)
 
     def score_label(self, phase: str) -> str:
         better = "lower" if self.about.lower_is_better else "higher"

@@ -15,6 +15,7 @@ class ScoresOnly(Job):
 
     def __init__(self, job: Job) -> None:
         self.job, self.about = job, replace(job.about, key=Digest((job.about.key, "scores only")).hex)
+        self.method = job.method
         self.homes, self.doubt, self.threads, self.steps = job.homes, job.doubt, job.threads, job.steps
 
     def prepare(self, train: bool = True) -> None:

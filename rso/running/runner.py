@@ -75,18 +75,18 @@ class Experiment:
     wanted_trials: int | None
 
     def __post_init__(self) -> None:
-        self.jobs = self.make_jobs(self.settings)
+        self.jobs = self.make_jobs(self.methods, self.settings)
         self.trials = self.wanted_trials or self.jobs[0].about.paper_size.get("trials", DEFAULT_TRIALS)
 
-    def make_jobs(self, settings: dict[str, Any]) -> Sequence[Job]:
+    def make_jobs(self, methods: Any, settings: dict[str, Any]) -> Sequence[Job]:
         if self.learner == "tabular":
-            return tabular.jobs(self.problem, self.methods, settings)
+            return tabular.jobs(self.problem, methods, settings)
         from rso.deep import require  # it sets up JAX's threads, which other users of JAX may not want
 
         require("jax", "optax", "equinox")
         from rso.deep import job as deep
 
-        return deep.jobs(self.learner, self.problem, self.methods, settings, self.folder)
+        return deep.jobs(self.learner, self.problem, methods, settings, self.folder)
 
     def run(self) -> Runs:
         # Methods take turns, so that the time left is right and a stopped run is balanced.
@@ -101,12 +101,13 @@ class Experiment:
         return Runs([found[job, trial] for job in self.jobs for trial in range(self.trials)], self.retest)
 
     def retest(self, trials: list[Trial], changes: dict[str, Any]) -> list[np.ndarray]:
-        jobs = {job.about.method: job for job in self.make_jobs(self.settings | changes)}
-        for job in jobs.values():
-            if job.about.bins != trials[0].about.bins:
+        methods = [job.method.without(changes) for job in self.jobs]  # a test's settings hold over a method's own
+        jobs = {job.about.method: job for job in self.make_jobs(methods, self.settings | changes)}
+        trainers = {job.about.method: job for job in self.jobs}
+        for name, job in jobs.items():
+            if job.about.bins != trainers[name].about.bins:
                 raise ValueError("a learned table can't be tested on other bins")
             job.prepare(train=False)
-        trainers = {job.about.method: job for job in self.jobs}
         for job in self.jobs:
             if not job.threads:
                 job.prepare(train=False)

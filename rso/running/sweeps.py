@@ -1,13 +1,14 @@
 """`rso.sweep`: one experiment at several values of a setting."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
 from rso.methods import shown
 from rso.parameters import several
 from rso.results.runs import Runs
+from rso.results.style import Styling
 from rso.running import runner
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class Sweep:
         frame = self._stacked([runs.summary(compare) for runs in self.runs.values()])
         return frame.reset_index().set_index([self.setting, "method"])
 
-    def plot(self, ax: "Axes | None" = None, phase: str | None = None) -> "Axes":
+    def plot(self, ax: "Axes | None" = None, phase: str | None = None, **style: Unpack[Styling]) -> "Axes":
         from rso.results import drawing  # seaborn is slow to load
 
         last = list(self.runs.values())[-1]
@@ -42,7 +43,7 @@ class Sweep:
         frames = [runs.summary().rename(columns=names).assign(place=i) for i, runs in enumerate(self.runs.values())]
         values = list(map(shown, self.runs))
         points = pd.concat(frames).reset_index()
-        return drawing.swept(points, self.setting, values, last.heading, last.score_label(phase), ax)
+        return drawing.swept(points, self.setting, values, last.heading, last.score_label(phase), ax, **style)
 
 
 def distinct_values(setting: str, given: Any) -> tuple[Any, ...]:

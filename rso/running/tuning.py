@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import pandas as pd
 
@@ -14,6 +14,7 @@ from rso.methods import Method, method, resolve, shown
 from rso.parameters import parse, several, whole
 from rso.results import formats, stats
 from rso.results.runs import Runs
+from rso.results.style import Style, Styling
 from rso.running import runner
 from rso.running.pilots import Pilot
 from rso.running.sweeps import distinct_values
@@ -138,24 +139,14 @@ class Tuned:
         frame = pd.DataFrame(rows, columns=["method", "place", "n", "score", "low", "high"])
         return frame.sort_values("place", kind="stable")
 
-    def plot(self, **looks: Any) -> "Figure":
-        """A panel for each setting that was varied. `looks` are `labels` and `colors`, as in `Runs.plot`."""
+    def plot(self, **style: Unpack[Styling]) -> "Figure":
+        """`sensitivity`, in a panel for each setting that was varied."""
         from rso.results import drawing  # seaborn is slow to load
 
         varied = [name for name, values in self.grid.items() if len(values) > 1] or list(self.grid)
-        figure, axes = drawing.panels(1, len(varied), (2.5 + 3.2 * len(varied), 3.8), sharey=True, squeeze=False)
-        for name, ax in zip(varied, axes.flat, strict=True):
-            values = list(map(shown, self.grid[name]))
-            drawing.swept(self.sensitivity(name), name, values, "", self.runs.score_label(self.phase), ax, **looks)
-        named: set[str] = set()
-        for ax in axes.flat[::-1]:  # a legend stays only if it names a method that those to its right don't
-            labels = set(ax.get_legend_handles_labels()[1])
-            if labels <= named:
-                ax.get_legend().remove()
-            named |= labels
-            ax.label_outer()
-        figure.suptitle(f"{self.runs.about.title}: the best pilot score at each value", fontsize="medium")
-        return figure
+        panels = {name: (self.sensitivity(name), list(map(shown, self.grid[name]))) for name in varied}
+        heading = f"{self.runs.about.title}: the best pilot score at each value"
+        return drawing.sensitivity(panels, heading, self.runs.score_label(self.phase), Style(**style))
 
 
 def tune(

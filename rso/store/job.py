@@ -1,6 +1,7 @@
 """A job is one method on one problem. It is all that the runner knows of the tabular and the deep learners."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class Watch:
 
 class Job(ABC):
     about: Description
+    #: The `Method` that it runs.
+    method: Any
     #: The user's modules that the job draws on.
     homes: frozenset[str] = frozenset()
     #: Why we can't vouch that its trials will be the same tomorrow, if we can't.
