@@ -22,7 +22,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv(disk.VARIABLE, str(tmp_path / "compiled"))
     monkeypatch.setattr(source, "_altered", False)
     monkeypatch.setattr(compiling, "_kernels", {})
-    disk.note_unusable.cache_clear()
+    monkeypatch.setattr(disk, "_noted", set())
     return tmp_path / "compiled" / "numba"
 
 
@@ -131,22 +131,25 @@ def test_an_operator_is_kept_only_if_we_can_vouch_for_it(folder):
     assert len(list(folder.iterdir())) == 2
 
 
-ADDING = """
-import sys
+RETURNING = """
+import sys, numba
 from rso.jit import compiling
-def adding(number):
-    return compiling.kernel(lambda x: x + number, key=str(number))
-for kernel in [adding(int(number)) for number in sys.argv[1:]]:
-    print(kernel(0), len(kernel.stats.cache_hits))
+def returning(number):
+    @numba.njit
+    def helper(depth):  # being recursive, it stays a function with a symbol of its own
+        return number if depth < 2 else max(helper(depth - 1), helper(depth - 2))
+    return compiling.kernel(lambda depth: helper(depth), key=str(number))
+for kernel in [returning(int(number)) for number in sys.argv[1:]]:
+    print(kernel(9), len(kernel.stats.cache_hits))
 """
 
 
 def test_processes_write_at_once_and_their_code_keeps_apart(folder, tmp_path):
     """Each gives its kernels the same names in the same order, so only the serial numbers tell them apart."""
-    writers = [start(ADDING, tmp_path, first, "3") for first in "12"]
+    writers = [start(RETURNING, tmp_path, first, "3") for first in "12"]
     assert [printed(writer)[::2] for writer in writers] == [["1", "3"], ["2", "3"]]
     assert len(list(folder.iterdir())) == 3
-    assert printed(start(ADDING, tmp_path, "1", "2", "3")) == ["1", "1", "2", "1", "3", "1"]
+    assert printed(start(RETURNING, tmp_path, "1", "2", "3")) == ["1", "1", "2", "1", "3", "1"]
 
 
 ROLLING = """

@@ -3,9 +3,12 @@
 import numba
 import numpy as np
 
+from rso.jit.kept import on_disk
+
 OBSERVATION_CLIP, NORM_EPSILON = 5.0, 1e-5
 
 
+@on_disk
 @numba.njit(error_model="numpy")
 def mu(policy: np.ndarray, state: np.ndarray, hidden: int, actions: int) -> np.ndarray:
     """`ddpg.mu`, for a policy as `ddpg.policy_vector` lays it out. `at` walks through that vector."""
@@ -33,6 +36,7 @@ def mu(policy: np.ndarray, state: np.ndarray, hidden: int, actions: int) -> np.n
     return inputs
 
 
+@on_disk
 @numba.njit(error_model="numpy")
 def with_noise(action: np.ndarray, sigma: float, draws: np.ndarray) -> np.ndarray:
     """The action that is played, in place of the standard normal draws."""

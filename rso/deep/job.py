@@ -12,6 +12,7 @@ from rso.deep import ddqn, tasks, training
 from rso.deep.checkpoint import Checkpoints
 from rso.deep.ddpg import DDPG
 from rso.deep.history import REVISION
+from rso.deep.kept import kept_on_disk
 from rso.deep.settings import PAPER_OPTIONS, PAPER_SIZES, SIZES, Settings, adjusted, defaults_for
 from rso.deep.tasks import Task
 from rso.deep.testing import Test, at_random
@@ -58,6 +59,7 @@ class DeepJob(Job):
         self.training_key = Digest(Trusted((code, parts))).hex  # the same for runs of any length
         self.about = replace(self.about, key=Digest((self.training_key, [about.settings[name] for name in SIZES])).hex)
 
+    @kept_on_disk()
     def learner(self, env: Env, rng: np.random.Generator) -> training.Learner:
         settings: Any = self.settings
         if self.about.learner == "ddpg":

@@ -5,7 +5,6 @@ import logging
 import os
 import tempfile
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import platformdirs
@@ -14,6 +13,7 @@ log = logging.getLogger("rso")
 VARIABLE = "RSO_COMPILED_DIR"
 #: For each compiler's folder. A tabular loop takes a few hundred kilobytes.
 MAX_BYTES = 256 * 2**20
+_noted: set[str] = set()
 
 
 def folder(compiler: str) -> Path:
@@ -27,9 +27,10 @@ def folder(compiler: str) -> Path:
     return path
 
 
-@cache
-def note_unusable(reason: str) -> None:
-    log.warning(f"Compiled code can't be kept for next time ({reason}). Set {VARIABLE} to a folder of your own.")
+def note_unusable(error: OSError) -> None:
+    if (reason := error.strerror or str(error)) not in _noted:
+        _noted.add(reason)
+        log.warning(f"Compiled code can't be kept for next time ({reason}). Set {VARIABLE} to a folder of your own.")
 
 
 def _checksum(name: str, contents: bytes) -> bytes:
@@ -58,7 +59,7 @@ def write(name: str, contents: bytes) -> None:
         os.replace(file.name, place / f"{name}.code")
         trim(place, "*.code")
     except OSError as error:
-        note_unusable(error.strerror or str(error))
+        note_unusable(error)
 
 
 def trim(place: Path, pattern: str) -> None:

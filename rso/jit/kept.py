@@ -40,7 +40,7 @@ def compiler(context: Any) -> tuple[Any, ...]:
 def described(kind: Any) -> Any:
     """A type's name leaves out the fields of a named tuple, whose places are compiled in."""
     if isinstance(kind, numba.types.BaseTuple):
-        return str(kind), getattr(kind, "fields", ()), [described(part) for part in kind]
+        return str(kind), getattr(kind, "fields", ()), [described(part) for part in kind]  # type: ignore[attr-defined]
     return str(kind)
 
 
@@ -81,3 +81,11 @@ class Kept(NullCache):
             links = [LINKS[each.name] for each in cres.library._final_module.functions if each.name in LINKS]
             with suppress(pickle.PicklingError, TypeError):
                 disk.write(name, serialize.dumps((links, cres._reduce())))
+
+
+def on_disk(dispatcher: Any) -> Any:
+    """Keep a jitted function of ours that calls nobody else's code."""
+    function = dispatcher.py_func
+    source.note_globals(function)
+    dispatcher._cache = Kept((function.__module__, function.__qualname__))
+    return dispatcher
