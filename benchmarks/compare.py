@@ -1,9 +1,10 @@
 """`make bench`: ours and the peers' speed in one run, one after another, each on the same single core.
 
-compare.py PEERS_PYTHON [tabular] [usage] [deep] prints Markdown tables.
+compare.py PEERS_PYTHON [tabular] [usage] [make] [tests] [deep] prints Markdown tables.
 """
 
 import os
+import re
 import subprocess
 import sys
 from functools import cache
@@ -63,8 +64,12 @@ def tabular():
 
 
 def usage():
+    table("a new kernel's first plot", "seconds, first time on a machine", "second time", "ratio")
+    for case in (("mountain_car", "2000"), ("lunar_lander", "200")):
+        first, second = (measure("usage", "first_plot", *case, *again, pinned=False) for again in ([], ["again"]))
+        row(case[0], f"{first:.1f}", f"{second:.1f}", f"{second / first:.2f}")
     table("wait", "seconds")
-    for case in ("importing", "first_plot", "ctrl_c", "large summary", "large plot", "tiny", "tiny again", "report"):
+    for case in ("importing", "ctrl_c", "large summary", "large plot", "tiny", "tiny again", "report"):
         row(case, f"{measure('usage', *case.split(), pinned=False):.2g}")
     table("case", "ratio")
     environments = [
@@ -75,6 +80,22 @@ def usage():
         row(case, f"{measure('usage', *case.split(), pinned=False):.2f}")
 
 
+def made_again(*targets):
+    table("made a second time", "seconds")
+    for target in targets:
+        row(f"`make {target}`", f"{measure('usage', 'made_again', target, pinned=False):.1f}")
+
+
+def make():
+    """This starts with a full `make all`, unless that has been run."""
+    listed = subprocess.run(["make", "help"], capture_output=True, text=True, check=True).stdout
+    made_again("all", *dict.fromkeys(re.findall(r"(?:lu|shani)-\w+", listed)))
+
+
+def tests():
+    made_again("test")
+
+
 def deep():
     table("steps/s", "rso", "SBX", "ratio", "Stable-Baselines3", "ratio")
     for case in ("half_cheetah", "minatar", "atari"):
@@ -83,5 +104,6 @@ def deep():
     subprocess.run([sys.executable, HERE / "deep_profile.py"], check=True)
 
 
-for group in sys.argv[2:] or ("tabular", "usage", "deep"):
-    {"tabular": tabular, "usage": usage, "deep": deep}[group]()
+GROUPS = {group.__name__: group for group in (tabular, usage, make, tests, deep)}
+for name in sys.argv[2:] or GROUPS:
+    GROUPS[name]()

@@ -1,5 +1,6 @@
 """The product as users call it: usage.py CASE prints one number."""
 
+import os
 import resource
 import signal
 import subprocess
@@ -33,14 +34,26 @@ def importing():
     return seconds(subprocess.run, [sys.executable, "-c", "from rso import run"], check=True)
 
 
-def first_plot():
-    """Seconds from starting a kernel to the picture of a small run of three operators."""
-    code = "import rso; rso.run('mountain_car', rso.PAPER_METHODS[:3], trials=5, episodes=2000, cache=None).plot()"
+def new_kernels_plot(problem, episodes):
+    sizes = f"trials=5, episodes={episodes}, cache=None"
+    code = f"import rso; rso.run({problem!r}, rso.PAPER_METHODS[:3], {sizes}).plot()"
     start, outputs = time.perf_counter(), []
     with run_kernel() as client:
         client.execute_interactive(code, output_hook=outputs.append)
         assert any("image/png" in output["content"].get("data", {}) for output in outputs)
         return time.perf_counter() - start
+
+
+def first_plot(problem, episodes, again=""):
+    """Seconds from starting a kernel to the picture of a small run of three operators, on a machine that has compiled
+    nothing or, `again`, has made that picture once."""
+    with tempfile.TemporaryDirectory() as os.environ["RSO_COMPILED_DIR"]:
+        return [new_kernels_plot(problem, episodes) for _ in range(1 + bool(again))][-1]
+
+
+def made_again(target):
+    """Seconds for `make target` when it has just been made. That first time fills the checkout's own build folder."""
+    return [seconds(subprocess.run, ["make", "-s", target], check=True) for _ in range(2)][-1]
 
 
 def ctrl_c():
