@@ -43,8 +43,14 @@ extras: $(EXTRAS) ## the studies that go beyond the papers
 all extras:
 	@$(MAKE) --no-print-directory report
 
-report: $(ENVIRONMENT) ## the report alone; a notebook that hasn't run shows its committed outputs
-	@$(PYTHON) -m support.report $(OUTPUT) $(NOTEBOOKS) $(STUDIES)
+report: $(OUTPUT)/report/index.html ## the report alone; a notebook that hasn't run shows its committed outputs
+	@echo "report: open $<"
+
+# Spelled with /./, the executed notebooks match no rule, so the report never runs one. A folder's date shows a deletion.
+$(OUTPUT)/report/index.html: $(wildcard $(OUTPUT)/./notebooks/*.ipynb $(OUTPUT)/notebooks $(OUTPUT)/report) \
+                             $(wildcard notebooks/*.ipynb notebooks/support/templates/* docs/*.md) \
+                             data/results/provenance.json Makefile $(SOURCES) $(ENVIRONMENT)
+	@$(PYTHON) -m support.report $(OUTPUT) $(NOTEBOOKS) $(STUDIES) >/dev/null
 
 # A small run is mostly compilation, which takes one core, so two go side by side.
 quick: $(DEEP) ## every notebook at a small size, into build/quick/

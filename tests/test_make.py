@@ -70,7 +70,8 @@ def test_four_jobs_share_a_checkout_with_spaces_and_accents(tmp_path):
     (root / ".venv").symlink_to(sys.prefix)
     targets = ["lu-figure1b", "lu-figure4", "lu-table2", "cart_pole"]
     make("build", "-j4", "-o", ".venv/installed", *targets, f"PARAMS={TINY} -p methods bellman", root=root)
-    assert {path.stem for path in root.glob("build/custom/notebooks/*.ipynb")} == set(targets)
+    made = {path.stem for kind in ("figures", "tables", "notebooks") for path in root.glob(f"build/custom/{kind}/*")}
+    assert made >= set(targets)
     for problem in ("mountain_car", "cart_pole"):
         alone = rso.run(problem, "bellman", trials=2, episodes=30, test_episodes=2)
         assert_same(rso.load(root / "build/trials" / problem), alone)
@@ -127,9 +128,28 @@ def test_a_finished_notebook_is_up_to_date_unless_parameters_are_given(tmp_path)
     assert "support.execute" in make(tmp_path, "-n", "cart_pole", "PARAMS=-p seed 1")
 
 
+def test_the_report_is_built_again_only_if_something_in_it_has_changed(tmp_path):
+    def is_built(*arguments):
+        return "support.report" in make(tmp_path, "-n", "report", *arguments)
+
+    assert is_built()
+    for file in ("notebooks/cart_pole.ipynb", "report/cart_pole.html", "report/index.html"):
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).write_text("made")
+    assert not is_built()
+    for file in ("docs/deep.md", "notebooks/acrobot.ipynb", "notebooks/support/templates/index.html"):
+        assert is_built("--what-if", file)
+    for path in (tmp_path / "notebooks/cart_pole.ipynb", tmp_path / "notebooks", tmp_path / "report"):
+        made = path.stat().st_mtime_ns
+        os.utime(path, ns=(made, made + 10**10))
+        assert is_built()
+        os.utime(path, ns=(made, made))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        (["lu-figure1b", "PARAMS=-p trials 0"], "error: trials must be between 1 and"),
         (["all", "PARAMS=-p trails 5"], "unknown parameter 'trails'. Did you mean 'trials'?"),
         (["cart_pole", "PARAMS=-p trials 0"], "error: trials must be between 1 and"),
         (["publish", "PARAMS=-p trials 5"], "only a full run is published"),

@@ -1,46 +1,25 @@
 """What the Makefile runs: `python -m support.execute TARGET FOLDER` executes a notebook, or the part for one figure.
 
-Cells that make a figure or table carry its name as a tag. Parameters come in the PARAMS variable of the
+A figure's cells run in this process, which spares the start of a kernel. Parameters come in the PARAMS variable of the
 environment, in papermill's syntax, so that no shell reads them, and a Dask scheduler's address in SCHEDULER.
 """
 
 import argparse
-import json
-import logging
+import gc
+import io
+import linecache
 import os
 import shlex
 import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-import nbformat
-import papermill
 import yaml
 
 from rso.parameters import keywords, unknown
-from support.provenance import provenance
-
-NOTEBOOKS = Path("notebooks")
-#: A figure's target runs the cells with these tags before its own.
-PREAMBLE = {"parameters", "setup"}
-KINDS = ("figures", "tables", "results")
-CLUSTER = "injected-cluster"
-
-
-def tags(cell: Any) -> set[str]:
-    return set(cell.metadata.get("tags", ()))
-
-
-def find(target: str) -> Path:
-    """The notebook of that name, or the one with a cell tagged so."""
-    homes = {path.stem: path for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
-    for path in [] if target in homes else list(homes.values()):
-        cells = nbformat.from_dict(json.loads(path.read_bytes())).cells  # reading would validate them, which is slow
-        homes |= {tag: path for cell in cells for tag in tags(cell) - PREAMBLE}
-    if target not in homes:
-        raise unknown("target", target, homes)
-    return homes[target]
+from support.cells import PREAMBLE, find, parameter_names, read, tags
 
 
 def given_parameters() -> dict[str, Any]:
@@ -69,54 +48,47 @@ def merge(parameters: dict[str, Any], more: dict[str, Any]) -> None:
 
 def accepted(path: Path, parameters: dict[str, Any], shared_with: list[str]) -> dict[str, Any]:
     """Those that the notebook has. papermill would only log a misspelt one, and run at full size."""
-    own = papermill.inspect_notebook(path)
+    own = parameter_names(path)
     if foreign := parameters.keys() - own:
-        known = own | {name: None for other in shared_with for name in papermill.inspect_notebook(find(other))}
-        if misspelt := foreign - known.keys():
-            raise unknown("parameter", min(misspelt), known)
+        known = own + [name for other in shared_with for name in parameter_names(find(other))]
+        if misspelt := foreign - set(known):
+            raise unknown("parameter", min(misspelt), dict.fromkeys(known))
     return {name: value for name, value in parameters.items() if name in own}
 
 
-def execute(target: str, folder: Path, cache: str, quick: bool, train: bool, shared_with: list[str]) -> None:
-    path = find(target)
-    notebook = nbformat.read(path, 4)
-    parameters = (notebook.metadata.get("quick", {}) if quick else {}) | accepted(path, given_parameters(), shared_with)
-    parameters = {"output": str(folder), "cache": cache} | ({"train": True} if train else {}) | parameters
-    items = {tag for cell in notebook.cells for tag in tags(cell)} - PREAMBLE
-    if target != path.stem:
-        notebook.cells = [cell for cell in notebook.cells if tags(cell) & (PREAMBLE | {target})]
-    if address := os.environ.get("SCHEDULER", "").strip():
-        code = f"import rso.running.cluster\nrso.running.cluster.use_cluster({address!r})"
-        notebook.cells.insert(1, nbformat.v4.new_code_cell(code, metadata={"tags": [CLUSTER]}))
-    result = folder / "notebooks" / f"{target}.ipynb"
-    result.parent.mkdir(parents=True, exist_ok=True)
+def cluster_code() -> str:
+    address = os.environ.get("SCHEDULER", "").strip()
+    return address and f"import rso.running.cluster\nrso.running.cluster.use_cluster({address!r})"
 
-    # The kernel is this interpreter's, whatever else is registered as python3.
-    os.environ["JUPYTER_PATH"], started = str(Path(sys.prefix, "share", "jupyter")), time.monotonic()
-    logging.getLogger("papermill").setLevel(logging.ERROR)  # it would repeat what the cells write
+
+def run_item(path: Path, item: str, parameters: dict[str, Any]) -> None:
+    """Run the cells of one figure or table. It is wanted for its files, so what the cells display is dropped."""
+    os.environ["MPLBACKEND"] = "agg"
+    scope = {"__name__": "__main__", "display": print}
+    exec(cluster_code(), {})
+    with redirect_stdout(io.StringIO()):
+        for number, cell in enumerate(read(path)["cells"], start=1):
+            if cell["cell_type"] == "code" and tags(cell) & (PREAMBLE | {item}):
+                name, source = f"{path.name}, cell {number}", "".join(cell["source"])
+                linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name  # for tracebacks
+                exec(compile(source, name, "exec"), scope)
+                if "parameters" in tags(cell):
+                    scope |= parameters
+
+
+def execute(target: str, folder: Path, cache: str, quick: bool, train: bool, shared_with: list[str]) -> None:
+    path, started = find(target), time.monotonic()
+    sizes = read(path)["metadata"].get("quick", {}) if quick else {}
+    parameters = {"output": str(folder), "cache": cache} | ({"train": True} if train else {})
+    parameters |= sizes | accepted(path, given_parameters(), shared_with)
     print(f"{target}: running", flush=True)
-    executed = papermill.execute_notebook(
-        notebook,
-        None,
-        parameters,
-        kernel_name="python3",
-        progress_bar=False,
-        stdout_file=sys.stderr,
-        stderr_file=sys.stderr,
-        shutdown_kernel="immediate",
-        extra_arguments=["--log-level=ERROR"],
-    )
-    executed.cells = [cell for cell in executed.cells if CLUSTER not in tags(cell)]
-    for cell in executed.cells:  # progress bars
-        if "outputs" in cell:
-            cell.outputs = [output for output in cell.outputs if "\r" not in output.get("text", "")]
-    executed.metadata["provenance"] = provenance() | {"seconds": round(time.monotonic() - started)}
-    if target == path.stem:  # so that make runs the notebook again if a file of it goes missing
-        patterns = [f"{kind}/{name}" for kind in KINDS for name in (f"{target}-*", *(f"{item}.*" for item in items))]
-        files = " ".join(sorted({str(file) for pattern in patterns for file in folder.glob(pattern)}))
-        result.with_suffix(".d").write_text(f"{result}: {files}\n{files}:\n" if files else "")
-    nbformat.write(executed, result)
-    print(f"{target}: done in {executed.metadata['provenance']['seconds']} s; its files are under {folder}/")
+    if target == path.stem:
+        from support import kernel  # papermill is slow to load
+
+        kernel.run_notebook(path, parameters, folder, cluster_code())
+    else:
+        run_item(path, target, parameters)
+    print(f"{target}: done in {time.monotonic() - started:.0f} s; its files are under {folder}/")
 
 
 def main() -> None:
@@ -127,15 +99,14 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="use the small sizes in the notebook's metadata")
     parser.add_argument("--train", action="store_true", help="train the runs that the notebook summarises")
     parser.add_argument("--shared-with", nargs="*", default=[], help="other notebooks that get the same parameters")
+    gc.set_threshold(100_000)  # at Python's default, collecting garbage takes a good part of the imports' time
     try:
         execute(**vars(parser.parse_args()))
-    except papermill.PapermillExecutionError as error:
-        known = error.ename in ("ValueError", "TypeError", "OSError")
-        sys.exit(f"error: {error.evalue}" if known else str(error))
-    except (ValueError, OSError, yaml.YAMLError) as error:
+    except (ValueError, TypeError, OSError, yaml.YAMLError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit("stopped; finished trials are kept")
+    gc.freeze()  # or Python would go through every object again before it exits
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from typing import Any
 import nbformat
 
 from rso.store.paths import RESULTS
-from support import recorded, report
-from support.execute import KINDS, NOTEBOOKS, PREAMBLE, tags
+from support import report
+from support.cells import KINDS, NOTEBOOKS, PREAMBLE, tags
 
 README = Path("README.md")
 #: The first table of the README's section, and what stands before it.
@@ -110,7 +110,6 @@ def publish(build: Path, names: list[str]) -> None:
         raise ValueError(f"{files} changed after the run began. Nothing was published: run `make publish` again")
 
     copy_files(build, notebooks, executed)
-    recorded.record(build / "runs")
     record = RESULTS / "provenance.json"
     provenance = {name: notebook.metadata.provenance for name, notebook in notebooks.items()}
     record.write_text(json.dumps(provenance, indent=1, sort_keys=True) + "\n")

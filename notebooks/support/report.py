@@ -15,7 +15,7 @@ from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from pygments.formatters import HtmlFormatter
 
 from rso.store.paths import RESULTS
-from support.execute import NOTEBOOKS, tags
+from support.cells import NOTEBOOKS, tags
 
 TEMPLATES = Path(__file__).parent / "templates"
 #: The manual's sections that the first page repeats, by page, under the name of their subject. A heading of the page
