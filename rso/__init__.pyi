@@ -1,4 +1,5 @@
 from . import exact as exact
+from .envs.own.definition import Simulator as Simulator
 from .mdp import MDP as MDP
 from .memory import agent as agent
 from .methods import PAPER_METHODS as PAPER_METHODS

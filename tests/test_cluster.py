@@ -58,7 +58,7 @@ def tasks_done(client):
     return list(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
-@pytest.mark.parametrize("problem", ["cart_pole", "FrozenLake-v1"])
+@pytest.mark.parametrize("problem", ["cart_pole", "FrozenLake-v1", "Blackjack-v1"])
 def test_an_operator_from_a_cell_gives_the_local_bits_even_after_an_edit(cluster, problem, computed):
     scope, before = {"__name__": "__main__"}, tasks_done(cluster[0])
     exec(NOTEBOOK_CELL, scope)
@@ -69,6 +69,20 @@ def test_an_operator_from_a_cell_gives_the_local_bits_even_after_an_edit(cluster
         assert not computed
         assert_same(remote, rso.run(problem, cache=None, n_jobs=1, **arguments))
     assert sum(tasks_done(cluster[0])) > sum(before)
+
+
+def test_a_simulator_from_a_cell_gives_the_local_bits_even_after_an_edit(cluster, computed):
+    scope = {"__name__": "__main__"}
+    exec(examples(ROOT / "docs/environments.md")[0].partition("rso.run")[0], scope)
+    arguments, scores = (scope["puddle"], "bellman"), set()
+    for _ in range(2):
+        scope["MOVES"] = scope["MOVES"][::-1]
+        computed.clear()
+        remote = on_cluster(*arguments, trials=2, episodes=20, test_episodes=0)
+        assert not computed
+        assert_same(remote, rso.run(*arguments, trials=2, episodes=20, test_episodes=0, cache=None, n_jobs=1))
+        scores.add(remote.scores.train[0])
+    assert len(scores) == 2
 
 
 def test_a_deep_agent_gives_the_local_bits(cluster):

@@ -170,8 +170,11 @@ def test_exploration_frequencies(rule, row, expected):
     ],
 )
 def test_other_gymnasium_environments_are_learned(name, settings, at_least):
+    def make(**options):  # by its id, an environment with a transition table wouldn't run on Gymnasium
+        return gym.make(name, **options)
+
     def score(learning_rate):
-        return rso.run(name, "bellman", trials=1, learning_rate=learning_rate, **settings).scores.test[0]
+        return rso.run(make, "bellman", trials=1, learning_rate=learning_rate, **settings).scores.test[0]
 
     assert score(0.1 if name == "Blackjack-v1" else 0.9) >= at_least > score(0)
 
@@ -213,9 +216,9 @@ def test_a_trial_that_diverges_is_kept_and_scored_as_random_play(caplog, tmp_pat
     assert rso.run(*arguments, **sizes).scores.equals(runs.scores)
 
 
-@pytest.mark.parametrize(("problem", "settings"), [("Taxi-v4", {}), ("Blackjack-v1", {}), ("factory", {"bins": 8})])
-def test_the_compiled_loop_around_gymnasium_equals_the_interpreted_one(problem, settings):
-    problem = (lambda: gym.make("MountainCar-v0")) if problem == "factory" else problem
+@pytest.mark.parametrize(("name", "settings"), [("Taxi-v4", {}), ("Blackjack-v1", {}), ("MountainCar-v0", {"bins": 8})])
+def test_the_compiled_loop_around_gymnasium_equals_the_interpreted_one(name, settings):
+    problem = name if name == "Blackjack-v1" else lambda: gym.make(name)  # the others' ids have compiled simulators
     settings = settings | {
         "trials": 1,
         "episodes": 30,
@@ -236,6 +239,12 @@ def test_a_gymnasium_environment_takes_an_operator_that_numba_cannot_compile():
         return float(repr(t.reward + t.discount * float(t.next_value)))
 
     runs = rso.run(
-        "FrozenLake-v1", ["bellman", spelled], trials=1, episodes=100, max_steps=1_000, initial_q=1, n_jobs=1
+        lambda: gym.make("FrozenLake-v1"),
+        ["bellman", spelled],
+        trials=1,
+        episodes=100,
+        max_steps=1_000,
+        initial_q=1,
+        n_jobs=1,
     )
     np.testing.assert_array_equal(runs.q("bellman"), runs.q("spelled"))

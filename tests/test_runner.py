@@ -11,7 +11,7 @@ from scipy import stats
 import rso
 
 
-@pytest.mark.parametrize("problem", ["cart_pole", "FrozenLake-v1"])
+@pytest.mark.parametrize("problem", ["cart_pole", "FrozenLake-v1", lambda: gym.make("FrozenLake-v1")])
 def test_results_do_not_depend_on_cores_company_or_the_store(problem):
     alone = rso.run(problem, METHODS, trials=3, n_jobs=1, cache=None, **SMALL)
     rso.run(problem, METHODS[::-1][:2], trials=2, n_jobs=2, **SMALL)

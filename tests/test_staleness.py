@@ -144,7 +144,7 @@ def wrapped():
 """
 
 
-@pytest.mark.parametrize("problem", ["Walk", "wrapped", "Taxi-v4"])
+@pytest.mark.parametrize("problem", ["Walk", "wrapped", "Taxi-v4", "Blackjack-v1"])
 def test_a_plain_class_and_an_installed_environment_resume(problem, computed, caplog):
     scores = []
     for other in range(2):
@@ -202,10 +202,11 @@ def test_an_id_registered_again_takes_effect_even_inside_a_class(tmp_path):
 
 
 def test_an_upgraded_package_or_a_replaced_method_takes_effect(monkeypatch, computed):
-    score("FrozenLake-v1", cache="build/trials")
+    score("FrozenLake-v1", cache="build/trials", simulator="gymnasium")
     monkeypatch.setattr("rso.store.digest.with_requirements", lambda package: [("box2d", "99")])
-    score("FrozenLake-v1", cache="build/trials")
+    score("FrozenLake-v1", cache="build/trials", simulator="gymnasium")
     assert len(computed) == 4
+    assert score("FrozenLake-v1", cache="build/trials") == 0
     lake = type(gym.make("FrozenLake-v1").unwrapped)
     monkeypatch.setattr(lake, "step", lambda self, action: (0, 7.0, True, False, {}))
     assert score("FrozenLake-v1", cache="build/trials") == 7

@@ -1,6 +1,6 @@
 """What the tabular learner needs to know about an environment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -29,7 +29,10 @@ def terminal(observation: Any, reward: float) -> int:
 
 @dataclass(frozen=True)
 class Simulator:
-    """An environment as plain functions, so that one loop runs it compiled or interpreted."""
+    """An environment as plain functions, so that one loop runs it compiled or interpreted.
+
+    Users write the simpler `rso.Simulator`, which `envs/own` turns into one of these.
+    """
 
     actions: int
     dimensions: tuple[Dimension, ...]
@@ -55,3 +58,9 @@ class Simulator:
     forgetful: bool = True
     #: What tells this problem from another of the same name.
     source: Any = None
+
+    def explain_compiling(self, options: Mapping[str, Any]) -> None:
+        """A loop didn't compile: raise a short error if a user's `reset` or `step` is why."""
+
+    def explain_running(self, error: Exception) -> None:
+        """A compiled loop raised this: raise a clearer error if a user's `reset` or `step` may be why."""

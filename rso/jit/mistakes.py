@@ -36,7 +36,8 @@ def explained(headline: str, error: BaseException, function: Any, advice: str | 
     code = getattr(function, "__code__", None)
     places = [(code.co_filename, code.co_firstlineno)] if code else [("?", 0)]
     file, number = (places + [place for place in raised + named[::-1] if is_users(place[0])])[-1]
-    line = linecache.getline(file, number).strip()
+    # numba gives a relative path, and a notebook keeps a cell's lines under the absolute one.
+    line = (linecache.getline(file, number) or linecache.getline(os.path.abspath(file), number)).strip()
 
     said = [text.strip() for text in message.splitlines() if text.strip() and "Failed in nopython" not in text]
     cause = said[0].partition(" Raised from")[0][:160] if said else type(error).__name__

@@ -23,7 +23,11 @@ class ProblemKeys(NamedTuple):
 def problem_keys(problem: Problem) -> ProblemKeys:
     simulator, settings, plan = problem.simulator, problem.settings, problem.training
     compiled = loop.build, simulator.reset, simulator.step, simulator.observe, simulator.ending
+    # Trust ends at a user's `reset` and `step`, which our functions enclose: a digest checks all that those reach.
     physics = Digest(Trusted((compiled, simulator.actions, len(simulator.dimensions), numba)))
+    physics_key = physics.hex
+    if physics.doubt:  # each `version` then has a loop of its own
+        physics_key = Digest((keys.key(physics, settings.version), settings.version)).hex
     # A schedule counts by its values, where those are all known in advance.
     functions = settings.functions if settings.steps else []
     schedules = functions, plan.rates, plan.temperatures, plan.epsilons
@@ -31,4 +35,4 @@ def problem_keys(problem: Problem) -> ProblemKeys:
     identity, code = keys.key(own, settings.version), (Training, Problem.plan_for)
     whole = Digest(Trusted((identity, replace(simulator, source=None), problem.about.settings, plan, code)))
     whole.doubt, whole.homes = own.doubt, own.homes
-    return ProblemKeys(physics.hex, identity, whole)
+    return ProblemKeys(physics_key, identity, whole)

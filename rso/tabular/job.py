@@ -137,6 +137,7 @@ class TabularJob(Job):
             if self.problem.settings.test_episodes:
                 training.compile(self.phases.test)
         except Exception:  # numba has no one kind of error for code that it can't take
+            self.problem.simulator.explain_compiling(self.problem.settings.options)
             if error := self.compile_error():
                 raise error from None
             raise
@@ -146,6 +147,7 @@ class TabularJob(Job):
             with own_generators(self.problem, seed, trial):
                 return Training(self.problem, self.phases, seed, trial, watch).run(self.betas)
         except (IndexError, TypeError) as error:
+            self.problem.simulator.explain_running(error)
             if str(error) in RAISED_BY_OPERATORS:
                 own = self.method.own_agent
                 kind, function = ("agent", own.function) if own else ("operator", self.method.operator.target)

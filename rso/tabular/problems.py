@@ -10,8 +10,10 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from rso import envs
-from rso.envs import finite, from_gymnasium, instances
+from rso.envs import finite, from_gymnasium, instances, toy_text
 from rso.envs.old_height import HeightScale
+from rso.envs.own import checks, definition
+from rso.envs.own.compiled import compiled
 from rso.envs.simulator import Simulator
 from rso.mdp import MDP
 from rso.parameters import several, spelling, unknown
@@ -91,8 +93,24 @@ def _registered_simulator(name: str, settings: TabularSettings) -> tuple[Simulat
         return envs.load(twin), spec.max_episode_steps
     theirs = from_gymnasium.simulator(instances.factory(spec), **settings.options)
     limit = theirs.limit if "max_episode_steps" in settings.options else theirs.limit or spec.max_episode_steps
+    if settings.simulator == "compiled" and (ours := toy_text.compiled(spec, settings.options, theirs)):
+        return ours, limit
     theirs = replace(theirs, forgetful=instances.is_original(spec, "gymnasium.envs.", "rso.envs."))
     return replace(theirs, dimensions=envs.load(twin).dimensions) if twin else theirs, limit
+
+
+def _own_simulator(own: definition.Simulator, settings: TabularSettings) -> Simulator:
+    checks.check(own, settings.options)
+    if settings.simulator == "compiled" and own.actions <= MAX_COMPILED_ACTIONS:
+        return compiled(own)
+    return replace(from_gymnasium.simulator(own, **settings.options), dimensions=own.dimensions, forgetful=True)
+
+
+def _check_options(name: str, simulator: Simulator, options: Mapping[str, Any]) -> None:
+    """A simulator that takes any keyword has checked its options already."""
+    known = inspect.signature(simulator.create).parameters
+    if not any(item.kind is item.VAR_KEYWORD for item in known.values()) and (strange := options.keys() - known.keys()):
+        raise ValueError(f"{name} has no option {min(strange)!r}; its options are: {', '.join(known) or 'none'}")
 
 
 def _against_paper(about: Description, preset: Preset, settings: TabularSettings) -> Description:
@@ -118,22 +136,23 @@ def resolve(problem: Any, changes: dict[str, Any]) -> Problem:
         name = problem.strip()
         simulator, limit = _registered_simulator(name, settings)
     elif isinstance(problem, MDP):
-        compiled = settings.simulator == "compiled" and problem.actions <= MAX_COMPILED_ACTIONS
-        name, simulator = problem.name, replace(finite.simulator(problem), compiled=compiled)
+        compiles = settings.simulator == "compiled" and problem.actions <= MAX_COMPILED_ACTIONS
+        name, simulator = problem.name, replace(finite.simulator(problem), compiled=compiles)
         if settings.bins:  # neighbouring states share a row of the table
             simulator = replace(simulator, observe=finite.as_number)
             settings = replace(settings, bins=several(settings.bins))
+    elif isinstance(problem, definition.Simulator):
+        name, simulator = problem.__name__, _own_simulator(problem, settings)
     elif callable(problem):
         name = getattr(problem, "__name__", "environment")
         simulator = from_gymnasium.simulator(problem, **settings.options)
         limit = simulator.limit
     else:
-        raise TypeError(f"the problem must be a preset, an MDP, or a Gymnasium id or factory, not {problem!r}")
+        kinds = "a preset, an MDP, a Simulator, or a Gymnasium id or factory"
+        raise TypeError(f"the problem must be {kinds}, not {problem!r}")
 
-    if settings.options and simulator.compiled:
-        known = inspect.signature(simulator.create).parameters
-        if strange := settings.options.keys() - known.keys():
-            raise ValueError(f"{name} has no option {min(strange)!r}; its options are: {', '.join(known) or 'none'}")
+    if simulator.compiled:
+        _check_options(name, simulator, settings.options)
     if simulator.observe is None and (isinstance(settings.bins, tuple) or settings.ranges):
         raise ValueError(f"{name} has numbered states, so bins and ranges don't apply to it")
     limit = limit or max(simulator.least_limit, DEFAULT_MAX_STEPS)
@@ -141,6 +160,8 @@ def resolve(problem: Any, changes: dict[str, Any]) -> Problem:
     settings = replace(
         settings, max_steps=settings.max_steps or CHECKS["max_steps"]("the environment's step limit", limit)
     )
+    if simulator.compiled and simulator.limit and settings.max_steps:  # it has no wrapper to cut an episode short
+        settings = replace(settings, max_steps=min(settings.max_steps, simulator.limit))
     unit, lower_is_better = SCORES[settings.score]
     about = Description(
         problem=name,
