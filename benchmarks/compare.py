@@ -12,6 +12,8 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 PEERS = sys.argv[1]
+#: Their peer is Gymnasium itself, in the version that we run.
+BROUGHT = ("frozen_lake", "taxi", "puddle")
 
 
 @cache
@@ -20,7 +22,8 @@ def measure(script, *arguments, pinned=True):
         if pinned and hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
-    command = [sys.executable if script in ("ours", "usage") else PEERS, HERE / f"{script}.py", *arguments]
+    python = sys.executable if script in ("ours", "usage") or arguments[0] in BROUGHT else PEERS
+    command = [python, HERE / f"{script}.py", *arguments]
     result = subprocess.run(command, capture_output=True, text=True, preexec_fn=pin)
     if result.returncode:
         sys.exit(result.stderr)
@@ -61,6 +64,14 @@ def tabular():
             "",
             "",
         )
+    table("million steps/s", "rso", "Gymnasium's bare step", "ratio", "rso on Gymnasium's step", "ratio")
+    for case in BROUGHT:
+        ours, others = measure("ours", case), [measure("peers", case), measure("ours", f"gymnasium_{case}")]
+        row(
+            case,
+            f"{ours / 1e6:.1f}",
+            *(text for rate in others for text in (f"{rate / 1e6:.3g}", f"{ours / rate:.0f}")),
+        )
 
 
 def usage():
@@ -72,11 +83,7 @@ def usage():
     for case in ("importing", "ctrl_c", "large summary", "large plot", "tiny", "tiny again", "report"):
         row(case, f"{measure('usage', *case.split(), pinned=False):.2g}")
     table("case", "ratio")
-    environments = [
-        f"own_environment {case}"
-        for case in ("Taxi-v4 600", "FrozenLake-v1 1e4", "CliffWalking-v1 3e3", "Blackjack-v1 2e4")
-    ]
-    for case in ("own_operator", *environments, "tenfold trials", "tenfold episodes", "memory"):
+    for case in ("own_operator", "own_environment Blackjack-v1 2e4", "tenfold trials", "tenfold episodes", "memory"):
         row(case, f"{measure('usage', *case.split(), pinned=False):.2f}")
 
 

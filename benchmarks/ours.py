@@ -7,15 +7,23 @@ import time
 import gymnasium as gym
 import numba
 import numpy as np
+import puddle
 
 import rso
 from rso.envs import lunar_lander as lander
 from rso.tabular.grid import Grid
+from rso.tabular.job import WORTH_COMPILING
 from rso.tabular.presets import PRESETS
 
 #: Trials for each core: a few seconds of each problem at the paper's size.
 TRIALS = {"mountain_car": 30, "cart_pole": 200, "acrobot": 3, "lunar_lander": 8}
 CLIFF = rso.MDP.from_grid(("." * 12 + "\n") * 3 + "S" + "C" * 10 + "G")
+#: Problems that users bring: compiled, the same on Gymnasium's `step`, and their settings.
+BROUGHT = {
+    "frozen_lake": ("FrozenLake-v1", lambda: gym.make("FrozenLake-v1").unwrapped, {"max_steps": 100}),
+    "taxi": ("Taxi-v4", lambda: gym.make("Taxi-v4").unwrapped, {"max_steps": 200}),
+    "puddle": (puddle.simulator, puddle.PuddleWorld, {"bins": 20}),
+}
 #: The networks, batches and update ratios of deep_peers.py.
 DQN = {"agent": "ddqn", "learning_starts": 100, "epsilon_steps": 0, "max_steps": 200}
 DEEP = {
@@ -27,11 +35,20 @@ DEEP = {
 
 def through_run(problem, method, trials, cores, **settings):
     """Steps per second of wall time, with the checks, the test phase and the store."""
-    rso.run(problem, method, trials=1, cache=None, **settings | {"steps" if "steps" in settings else "episodes": 50})
+    # On Gymnasium's `step`, a trial of fewer steps would compile nothing.
+    warm_up = {"steps": WORTH_COMPILING} if "steps" in settings else {"episodes": 50}
+    rso.run(problem, method, trials=1, cache=None, **settings | warm_up)
     with tempfile.TemporaryDirectory() as cache:
         start = time.perf_counter()
         runs = rso.run(problem, method, trials=trials * cores, seed=1, n_jobs=cores, cache=cache, **settings)
         return runs.scores.steps.sum() / (time.perf_counter() - start)
+
+
+def brought(case, cores, steps=1_000_000):
+    """A hundred compiled trials, or under `gymnasium_CASE` one of half their length on Gymnasium's `step`."""
+    compiled, make, settings = BROUGHT[case.removeprefix("gymnasium_")]
+    problem, trials, steps = (compiled, 100, steps) if case in BROUGHT else (make, 1, steps // 2)
+    return through_run(problem, "uniform_0_2", trials, cores, steps=steps, **settings)
 
 
 def deep(case):
@@ -92,6 +109,8 @@ def measure(case, cores="1"):
         return through_run(case, "uniform_0_2", TRIALS[case], int(cores))
     if case in ("bellman", "expected", "surrogate"):
         return through_run(CLIFF, case, 300, int(cores), steps=500_000, epsilon=0.3, test_episodes=0)
+    if case.removeprefix("gymnasium_") in BROUGHT:
+        return brought(case, int(cores))
     if case.startswith("python_"):
         return python_loop(case.removeprefix("python_"))
     if case.startswith("lander_"):

@@ -11,6 +11,7 @@ GRIDS = {
     "cart_pole": ("CartPole-v1", (8, 10, 8, 10), [-2.4, -2, -1, -3.5], [2.4, 2, 1, 3.5]),
     "acrobot": ("Acrobot-v1", (10, 10, 10, 10, 8, 8), [-1] * 4 + [-12.57, -28.27], [1] * 4 + [12.57, 28.27]),
 }
+TOY_TEXT = {"frozen_lake": "FrozenLake-v1", "taxi": "Taxi-v4"}
 
 
 def best_vectorised(trial, sizes):
@@ -117,8 +118,27 @@ def envpool_lander():
     return actions.size / (time.perf_counter() - start)
 
 
+def gymnasium_step(case, steps=200_000):
+    """The unwrapped environment's bare `step` under random actions, with its resets. It runs in our environment."""
+    import gymnasium as gym
+    import puddle
+
+    env = puddle.PuddleWorld() if case == "puddle" else gym.make(TOY_TEXT[case]).unwrapped
+    env.reset(seed=0)
+    actions, start = np.random.default_rng(0).integers(env.action_space.n, size=steps).tolist(), time.perf_counter()
+    for action in actions:
+        if env.step(action)[2]:
+            env.reset()
+    return steps / (time.perf_counter() - start)
+
+
+def measure(case):
+    if case in (*TOY_TEXT, "puddle"):
+        return gymnasium_step(case)
+    if case in GRIDS:
+        return gymnax_learner(case)
+    return envpool_lander() if case == "lunar_lander" else cliff_learner(case)
+
+
 if __name__ == "__main__":
-    case = sys.argv[1]
-    print(
-        envpool_lander() if case == "lunar_lander" else gymnax_learner(case) if case in GRIDS else cliff_learner(case)
-    )
+    print(measure(sys.argv[1]))
