@@ -172,9 +172,11 @@ def test_an_edit_in_another_file_is_seen_even_if_an_older_process_was_running(tm
 RUNNING = """
 import numba.core.event, rso, rso.tabular.job
 rso.tabular.job.WORTH_COMPILING = 0
+(job,) = rso.tabular.job.jobs("Blackjack-v1", "bellman", {"max_steps": 20})
+assert job.phases.train.compiled and not job.problem.simulator.compiled
 with numba.core.event.install_recorder("numba:compile") as compilations:
-    for problem, settings in ("lunar_lander", {}), ("MountainCar-v0", {"max_steps": 20}):
-        runs = rso.run(problem, "bellman", trials=1, episodes=3, test_episodes=0, n_jobs=1, cache=None, **settings)
+    for problem, settings in ("lunar_lander", {}), ("Blackjack-v1", {"max_steps": 20}):
+        runs = rso.run(problem, "bellman", trials=1, episodes=9, test_episodes=0, n_jobs=1, cache=None, **settings)
         print(runs.trials[0].table["q"].sum())
 print(len(compilations.buffer))
 """
