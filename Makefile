@@ -3,7 +3,7 @@
 NOTEBOOKS := mountain_car cart_pole acrobot lunar_lander lu_tables cliff_walking rso_theory exploration_theory \
              atari mujoco
 # Studies that take their own target, outside `make all`.
-EXTRAS := your_own_operator operator_or_exploration randomness best_operator more_trials
+EXTRAS := your_own_operator operator_or_exploration randomness fair_race more_trials
 STUDIES := protocols $(EXTRAS)
 ITEMS := lu-figure1a lu-figure1b lu-figure2a lu-figure2b lu-figure3 lu-figure4 lu-figure5 lu-table1 lu-table2 \
          shani-figure1 shani-figure2 shani-figure3 shani-figure4 shani-table1 shani-table2
@@ -117,9 +117,9 @@ RUNNING := $(MAKECMDGOALS) $(if $(filter all,$(or $(MAKECMDGOALS),all)),$(NOTEBO
 reads = $(firstword $(wildcard $(OUTPUT)/results/$1-$2.csv data/results/$1-$2.csv)) \
         $(if $(filter $1,$(RUNNING)),$(OUTPUT)/notebooks/$1.ipynb)
 $(OUTPUT)/notebooks/lu_tables.ipynb: $(call reads,protocols,scores)
-$(OUTPUT)/notebooks/more_trials.ipynb: $(call reads,lu_tables,gains)
+$(OUTPUT)/notebooks/more_trials.ipynb: $(foreach first,lu_tables operator_or_exploration randomness,$(call reads,$(first),gains))
 quick-lu_tables: $(filter quick-protocols,$(RUNNING))
-quick-more_trials: $(filter quick-lu_tables,$(RUNNING))
+quick-more_trials: $(filter quick-lu_tables quick-operator_or_exploration quick-randomness,$(RUNNING))
 
 clean: ## remove what was built, but keep the stored trials
 	rm -rf $(addprefix $(BUILD)/,notebooks figures tables results report quick custom lab)

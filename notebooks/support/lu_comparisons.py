@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rso import verdicts
-from rso.results import published, stats
+from rso.results import published
 from rso.results.runs import Runs
 from rso.results.style import label
+from support import trial_counts
 from support.against_paper import RIVALS, RSOS, rso_pairs
 
 PHASES = {"train": "in training", "test": "in the test"}
@@ -94,15 +95,9 @@ def judge(comparisons: Sequence[Comparison], scores: pd.DataFrame, sign: int) ->
 
 
 def gains(comparisons: Sequence[Comparison], scores: pd.DataFrame, sign: int) -> pd.DataFrame:
-    """The evidence behind `judge`: a row for each claim and part, with the gain's standard deviation as `spread`."""
+    """The evidence behind `judge`: a row for each claim and part."""
     pairs = {(each.text, part): pair for each in comparisons for part, pair in each.pairs(scores).items()}
-    differences = {key: sign * (winners - rival) for key, (winners, rival) in pairs.items()}
-    table = stats.paired_differences(differences).rename_axis(["claim", "part"])
-    return table.assign(
-        n=[len(values) for values in differences.values()],
-        spread=[values.std() for values in differences.values()],
-        rival_score=[rival.mean() for _, rival in pairs.values()],
-    )
+    return trial_counts.gains(pairs, sign).rename_axis(["claim", "part"])
 
 
 def qualified(claims: pd.DataFrame, runs: Runs, agreeing: Sequence[pd.DataFrame] | None = None) -> pd.DataFrame:

@@ -9,11 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rso import plots
+from rso.methods import shown
 from rso.parameters import choice, parse, several, whole
 from rso.results import stats
 from rso.results.budget import Budget
 from rso.results.formats import with_interval
 from rso.results.runs import Runs
+from rso.results.style import label
+from rso.running.tuning import Tuned
 from rso.tabular.presets import PRESETS, Preset
 
 #: The paper's size where that is cheap.
@@ -26,10 +29,10 @@ SIZES = {
 MARKS = {1: " ▲", -1: " ▼", 0: ""}
 
 
-def sizes(problems: Any, **given: Any) -> dict[str, dict[str, Any]]:
+def sizes(problems: Any, own: Mapping[str, dict[str, int]] = SIZES, **given: Any) -> dict[str, dict[str, Any]]:
     """The trials and episodes of each problem. A notebook's parameter of None leaves a problem its own."""
     changes = {name: whole(name, value) for name, value in given.items() if parse(value) is not None}
-    return {name: SIZES[name] | changes for name in (choice("problem", item, SIZES) for item in several(problems))}
+    return {name: own[name] | changes for name in (choice("problem", item, SIZES) for item in several(problems))}
 
 
 def calls(sizes: Mapping[str, dict[str, Any]], **common: Any) -> dict[str, dict[str, Any]]:
@@ -74,8 +77,8 @@ def marked(table: pd.DataFrame) -> pd.DataFrame:
     clear = np.sign(table.difference).where(table.p < stats.SIGNIFICANCE, 0).astype(int)
     if table.empty:
         return table.assign(clear=clear, shown="", text="")
-    shown = with_interval(table, "difference")
-    return table.assign(clear=clear, shown=shown, text=shown + clear.map(MARKS))
+    sizes = with_interval(table, "difference")
+    return table.assign(clear=clear, shown=sizes, text=sizes + clear.map(MARKS))
 
 
 def gains(differences: dict[Any, Any]) -> pd.DataFrame:
@@ -115,3 +118,15 @@ def four_panels(problems: Iterable[str], draw: Callable[[str, Axes], Any], headi
         ax.remove()
     figure.suptitle(heading)
     return figure
+
+
+def choices(tunings: Mapping[str, Tuned], settings: list[str]) -> pd.DataFrame:
+    """For each problem and method: its best settings, those at the grid's edge, and its test score on fresh trials."""
+    frames = {}
+    for problem, tuned in tunings.items():
+        frame = tuned.best.reindex(columns=settings).map(
+            lambda value: "the preset's" if pd.isna(value) else shown(value)
+        )
+        frame["at an edge"], frame["test"] = tuned.best.edge, with_interval(tuned.runs.summary(), "test")
+        frames[title(problem)] = frame.rename(index=label)
+    return pd.concat(frames, names=["problem"])
