@@ -40,10 +40,19 @@ class Checked(NamedTuple):
 
 
 @cache
-def instructions(code: CodeType) -> list[tuple[str, Any]]:
-    """The code with constants in place of their positions, which a docstring would shift."""
-    steps = get_instructions(code)
-    return [(step.opname, code.co_consts[step.arg or 0] if step.opcode in hasconst else step.argval) for step in steps]
+def code_parts(code: CodeType) -> tuple[Any, ...]:
+    """Its instructions have constants in place of their positions, which a docstring would shift."""
+    steps = [
+        (step.opname, code.co_consts[step.arg or 0] if step.opcode in hasconst else step.argval)
+        for step in get_instructions(code)
+    ]
+    return code.co_varnames, code.co_argcount, code.co_exceptiontable, steps
+
+
+@cache
+def trusted_code(code: CodeType) -> str:
+    """Bytecode never changes, and ours is most of every digest. A user's is read each time, for the files it names."""
+    return Digest(Trusted(code_parts(code))).hex
 
 
 def module_of(value: Any) -> str:
@@ -120,8 +129,7 @@ class Digest:
         elif kind in (set, frozenset):
             self.add(sorted(value, key=lambda item: Digest(item).hex), trusted)
         elif kind is CodeType:
-            self.write(value.co_varnames, value.co_argcount, value.co_exceptiontable)
-            self.add(instructions(value), trusted)
+            self.add(trusted_code(value) if trusted else code_parts(value), trusted)
         elif (id(value), trusted) in self.seen:
             self.write("again", self.seen[id(value), trusted][0])
         else:
