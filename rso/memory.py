@@ -104,7 +104,7 @@ def takes_operator(function: Any) -> bool:
 
 
 def check_arguments(function: Any, tables: list[str]) -> None:
-    _, *arguments = list(inspect.signature(function).parameters.values()) or [None]
+    arguments = list(inspect.signature(function).parameters.values())[1:]
     names, expected = [argument.name for argument in arguments], ["q", *tables]
     if taken := [name for name in tables if name in RESERVED]:
         raise ValueError(f"{function.__name__} can't have a table of its own called {taken[0]!r}: choose another name")

@@ -75,11 +75,11 @@ def swept(
 
 
 def sensitivity(
-    settings: dict[str, tuple[pd.DataFrame, Sequence[str]]], heading: str, score_label: str, style: Style
+    settings: dict[str, tuple[pd.DataFrame, list[str]]], heading: str, score_label: str, style: Style
 ) -> Figure:
     """A panel for each setting, from its points and the names of its values."""
     every = pd.concat(points for points, _ in settings.values())
-    styles, handles = style.looks(every.method.unique()), {}
+    styles, handles = style.looks(every.method.unique()), dict[str, Any]()
     figure, axes = canvas.row_of_panels(len(settings), (max(6, 1 + 3.2 * len(settings)), 4.4), across=1, sharey=True)
     for ax, (setting, (points, values)) in zip(axes, settings.items(), strict=True):
         handles |= {line.get_label(): line for line in by_value(ax, points, setting, values, styles)}
