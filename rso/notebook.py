@@ -12,6 +12,7 @@ from rso.methods import PAPER_METHODS, resolve
 from rso.results import budget, formats, published
 from rso.results.formats import decimal, with_interval
 from rso.results.runs import Runs
+from rso.results.stats import SIGNIFICANCE
 from rso.results.style import label
 
 RSOS = PAPER_METHODS[2:]
@@ -52,6 +53,30 @@ def state(*claims: pd.DataFrame) -> None:
 def named(method: str) -> str:
     """A method's label for `say`, where a user's must not be read as Markdown, HTML or mathematics."""
     return re.sub(r"[\\`*_\]<>&|~$]", lambda match: f"<span>&#{ord(match[0])};</span>", label(method))
+
+
+def explain(runs: Runs) -> str:
+    """`runs.summary()` in sentences for `say`: each method's score, and how it stands to the first method's."""
+    summary, phase, first = runs.summary(), runs.phase(), runs.methods[0]
+    digits = 1 if summary[phase].abs().max() >= 10 else 3
+    better = "lower" if runs.about.lower_is_better else "higher"
+    when = "in the test" if phase == "test" else "in training"
+    lines = [f"{named(runs.heading)}. The score is the {runs.about.unit} {when}, and {better} is better.", ""]
+    for method, row in summary.to_dict("index").items():
+        p, line = row["p"], f"- **{named(str(method))}** scores {decimal(row[phase], digits)}"
+        if method == first:
+            line += "."
+        elif np.isnan(p):
+            line += f". One trial can't tell whether that differs from {named(first)}."
+        elif p < SIGNIFICANCE:
+            side = "better" if runs.about.sign * row["difference"] > 0 else "worse"
+            line += f", which is clearly {side} than {named(first)} (p = {p:.2g})."
+        else:
+            line += f", which is not clearly different from {named(first)} (p = {p:.2g})."
+        if row["diverged"]:
+            line += f" Its values overflowed in {row['diverged']} of {row['n']} trials, which then played at random."
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def among(methods: Any, wanted: Sequence[str]) -> list[Any]:

@@ -3,10 +3,18 @@
 import pandas as pd
 
 from rso import verdicts
+from rso.results.formats import decimal
 from rso.results.style import label
-from support.deep_scores import PHASES, Pool, by_trial, is_current, mean_over_tasks, short
+from support.deep_scores import PHASES, Experiments, Pool, budget, by_trial, is_current, mean_over_tasks, short
 
 CONSCIOUS = ("expected", "surrogate")
+#: What each verdict says of a claim that the conscious agents score more.
+MEANINGS = {
+    verdicts.MATCHED: "we see the gain too, on a newer simulator",
+    verdicts.NOT_MATCHED: "on our newer simulator, at least one of the two agents gains next to nothing, or loses",
+    verdicts.INCONCLUSIVE: "our trials don't tell whether both agents gain",
+    verdicts.NOT_TESTED: "a verdict needs all of the paper's tasks, at its size and with its settings",
+}
 
 
 def over_baseline(scores: pd.DataFrame, suffix: str = "") -> dict[str, tuple[pd.Series, pd.Series]]:
@@ -67,3 +75,33 @@ def atari(pool: Pool, paper: pd.DataFrame) -> pd.DataFrame:
     claims = pd.concat([verdicts.comparisons(comparisons), table_claim("The scores are those of Table 1", pool, paper)])
     claims = judged(claims, pool, "number of seeds and simulator version")
     return claims.assign(topic="DDQN on Atari", where="Shani, section 6.2", link="Table 1")
+
+
+def in_words(verdict: str) -> str:
+    return f"*{verdict}* ({MEANINGS[verdict]})"
+
+
+def by_phase(in_training: str, in_test: str) -> str:
+    """A sentence with a claim's two verdicts."""
+    if in_training == in_test:
+        return f"In training and in the test, that claim is {in_words(in_test)}."
+    return f"In training that claim is {in_words(in_training)}. In the test it is {in_words(in_test)}."
+
+
+def on_minatar(experiments: Experiments) -> list[str]:
+    """The paragraphs of the Atari notebook's finding that are about MinAtar."""
+    if not experiments:
+        return []
+    sentences = [
+        "\n\nWe also trained on MinAtar, a miniature of the same games. It is not in the paper, so it settles none of",
+        "its claims. The baseline is plain DDQN, and RSO U[0,2) is DDQN with the operator of Lu, Squillante and Wu",
+        "(2019). These are the final training scores, where higher is better.\n",
+    ]
+    for task, runs in experiments.items():
+        means = ", ".join(f"{label(method)} {decimal(mean)}" for method, mean in runs.summary().train.items())
+        sentences.append(f"\n- **{short(task)}** ({budget(runs)}): {means}.")
+        if runs.size.length < 2 * runs.about.settings["epsilon_steps"]:
+            sentences.append("For most of these steps ε is still high, and then Surrogate may get stuck on one action.")
+    if not all(map(is_current, experiments.values())):
+        sentences.append("\n\n*Earlier protocol* marks runs that an older version of our agents recorded.")
+    return sentences
