@@ -9,7 +9,10 @@ ITEMS := lu-figure1a lu-figure1b lu-figure2a lu-figure2b lu-figure3 lu-figure4 l
          shani-figure1 shani-figure2 shani-figure3 shani-figure4 shani-table1 shani-table2
 
 BUILD := build
-SOURCES := $(shell find rso notebooks/support data/published -name '*.py' -o -name '*.csv')
+# No notebook uses the report's code, so an edit to it runs none again.
+REPORT_CODE := $(wildcard $(addprefix notebooks/support/report/,*.py pages/* static/*))
+SOURCES := $(filter-out $(REPORT_CODE) notebooks/support/release.py, \
+                        $(shell find rso notebooks/support data/published -name '*.py' -o -name '*.csv'))
 export PARAMS SCHEDULER
 export PYTHONPATH := $(CURDIR):$(CURDIR)/notebooks$(if $(PYTHONPATH),:$(PYTHONPATH))
 
@@ -48,8 +51,8 @@ report: $(OUTPUT)/report/index.html ## the report alone; a notebook that hasn't 
 
 # Spelled with /./, the executed notebooks match no rule, so the report never runs one. A folder's date shows a deletion.
 $(OUTPUT)/report/index.html: $(wildcard $(OUTPUT)/./notebooks/*.ipynb $(OUTPUT)/notebooks $(OUTPUT)/report) \
-                             $(wildcard notebooks/*.ipynb notebooks/support/templates/* docs/*.md) \
-                             data/results/provenance.json Makefile $(SOURCES) $(ENVIRONMENT)
+                             $(wildcard notebooks/*.ipynb *.md docs/*.md notebooks/*.md data/published/*.md) \
+                             data/results/provenance.json Makefile $(REPORT_CODE) $(SOURCES) $(ENVIRONMENT)
 	@$(PYTHON) -m support.report $(OUTPUT) $(NOTEBOOKS) $(STUDIES) >/dev/null
 
 # A small run is mostly compilation, which takes one core, so two go side by side.
@@ -92,8 +95,8 @@ check: $(DEEP) ## ruff, mypy, and the direction of imports
 bench: $(DEEP) $(BUILD)/peers/installed ## our speed beside the peers'; run it on an idle machine
 	$(PYTHON) benchmarks/compare.py $(BUILD)/peers/bin/python $(CASES)
 
-lab: $(ENVIRONMENT) ## open the notebooks in JupyterLab
-	$(PYTHON) -m jupyterlab notebooks/your_own_operator.ipynb
+lab: $(ENVIRONMENT) ## open the tutorial in JupyterLab, with the manual in docs/ and your exports in build/lab/
+	$(PYTHON) -m jupyterlab --ServerApp.root_dir=. notebooks/your_own_operator.ipynb
 
 PUBLISHED = $(NOTEBOOKS) $(foreach name,$(STUDIES),$(if $(wildcard $(BUILD)/notebooks/$(name).ipynb),$(name)))
 ifeq ($(OUTPUT),$(BUILD))
@@ -122,7 +125,7 @@ quick-lu_tables: $(filter quick-protocols,$(RUNNING))
 quick-more_trials: $(filter quick-lu_tables quick-operator_or_exploration quick-randomness,$(RUNNING))
 
 clean: ## remove what was built, but keep the stored trials
-	rm -rf $(addprefix $(BUILD)/,notebooks figures tables results report quick custom lab)
+	rm -rf $(addprefix $(BUILD)/,notebooks figures tables results report sphinx quick custom lab)
 
 help: ## this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-14s %s\n", $$1, $$2}' Makefile
@@ -133,7 +136,7 @@ help: ## this list
 .venv/installed: pyproject.toml requirements.lock
 	@python3 -c 'import sys; sys.exit("rso needs Python 3.11 or later" if sys.version_info < (3, 11) else 0)'
 	test -x $(PYTHON) || python3 -m venv .venv
-	$(INSTALL) '.[dev]'
+	$(INSTALL) '.[dev,report]'
 	touch $@
 
 .venv/installed-deep .venv/installed-cluster: .venv/installed-%: .venv/installed

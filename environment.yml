@@ -9,4 +9,4 @@ dependencies:
   # The libraries are listed once, in pyproject.toml, and pinned in the lock file.
   - pip:
       - --constraint requirements.lock
-      - --editable .[dev]
+      - --editable .[dev,report]

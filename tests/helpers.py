@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import numpy as np
 from bs4 import BeautifulSoup
@@ -40,16 +41,22 @@ def make(build, *arguments, fails=False, root=ROOT):
 
 
 def check_report(site):
-    """Every link leads to a page and a place in it, nothing comes from the network, and no TeX is left."""
-    pages = {path.name: BeautifulSoup(path.read_text("utf-8"), "html.parser") for path in site.glob("*.html")}
-    for name, page in pages.items():
-        for link in page.select("a[href]"):
-            target, _, place = link["href"].partition("#")
-            assert (target or name) in pages, (name, link)
-            assert not place or pages[target or name].find(id=place), (name, link)
-        assert all(element["src"].startswith("data:") for element in page.select("[src]"))
-        assert not any("\\" in formula.text for formula in page("math")), name
-    return pages
+    """Every link leads to a file and a place in it, nothing is loaded from the network, and no TeX is left."""
+    site = site.resolve()
+    pages = {path: BeautifulSoup(path.read_text("utf-8"), "html.parser") for path in site.rglob("*.html")}
+    places = {path: {element["id"] for element in page.select("[id]")} for path, page in pages.items()}
+    for path, page in pages.items():
+        for element in page.find_all(["a", "link", "script", "img"]):
+            address = urlsplit(element.get("href") or element.get("src") or "")
+            if address.scheme or address.netloc:
+                assert element.name == "a", (path, element)
+                continue
+            target = Path(os.path.normpath(path.parent / unquote(address.path))) if address.path else path
+            assert target.is_file() and target.is_relative_to(site), (path, element)
+            assert not address.fragment or unquote(address.fragment) in places[target], (path, element)
+        assert not page.select("span.xref:not(.download)"), (path, "a link that Sphinx could not resolve")
+        assert not any("\\" in formula.text for formula in page("math")), path
+    return {path.relative_to(site).as_posix(): page for path, page in pages.items()}
 
 
 def examples(page):

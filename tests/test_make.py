@@ -7,12 +7,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import pandas as pd
 import papermill
 import pytest
 from helpers import ROOT, assert_same, check_report, make
+from jupyter_server.serverapp import ServerApp
 
 import rso
 from support.execute import given_parameters
@@ -37,13 +39,16 @@ def test_quick_runs_every_notebook_and_makes_every_item(tmp_path):
     assert pd.read_csv(made / "tables/lu-table1.csv").budget.str.contains("REDUCED BUDGET").all()
     assert not (tmp_path / "figures").exists()
     pages = check_report(made / "report")
-    assert len(pages) == len(NOTEBOOKS) + 1
-    verdicts = [badge.text for badge in pages["index.html"].select(".verdict")]
+    assert {f"notebooks/{path.stem}.html" for path in NOTEBOOKS} <= pages.keys()
+    verdicts = [badge.text for badge in pages["claims.html"].select(".verdict")]
     assert verdicts.count("not tested at this budget") >= 30
     # Only an exact counter-example stands at this size.
     assert set(verdicts) <= {"not tested at this budget", "counter-example", "misprint", "not matched"}
-    assert pages["index.html"].text.count("Answer") == 4
-    assert pages["your_own_operator.html"].select('img[src^="data:image/gif;base64,R0lG"]')
+    summary = pages["index.html"].article.text
+    assert "other parameters than the full one" in summary
+    assert "too small to compare RSOs" in summary
+    assert len(pages["index.html"].select("#beyond-the-papers li")) == 3
+    assert pages["notebooks/your_own_operator.html"].select('img[src$=".gif"]')
     make(tmp_path, "clean")
     assert [path.name for path in tmp_path.iterdir()] == ["trials"]
 
@@ -133,17 +138,26 @@ def test_the_report_is_built_again_only_if_something_in_it_has_changed(tmp_path)
         return "support.report" in make(tmp_path, "-n", "report", *arguments)
 
     assert is_built()
-    for file in ("notebooks/cart_pole.ipynb", "report/cart_pole.html", "report/index.html"):
+    for file in ("notebooks/cart_pole.ipynb", "report/claims.html", "report/index.html"):
         (tmp_path / file).parent.mkdir(exist_ok=True)
         (tmp_path / file).write_text("made")
     assert not is_built()
-    for file in ("docs/deep.md", "notebooks/acrobot.ipynb", "notebooks/support/templates/index.html"):
+    for file in ("docs/deep.md", "notebooks/acrobot.ipynb", "README.md", "notebooks/support/report/pages/index.md"):
         assert is_built("--what-if", file)
+    assert "support.execute" not in make(tmp_path, "-n", "cart_pole", "--what-if", "notebooks/support/report/site.py")
     for path in (tmp_path / "notebooks/cart_pole.ipynb", tmp_path / "notebooks", tmp_path / "report"):
         made = path.stat().st_mtime_ns
         os.utime(path, ns=(made, made + 10**10))
         assert is_built()
         os.utime(path, ns=(made, made))
+
+
+def test_jupyterlab_opens_the_tutorial_and_can_reach_the_manual_and_the_exports(tmp_path):
+    command = shlex.split(make(tmp_path, "-n", "--no-print-directory", "lab").splitlines()[-1])
+    server = ServerApp()
+    server.parse_command_line(command[command.index("jupyterlab") + 1 :])
+    assert Path(server.root_dir) == ROOT
+    assert server.file_to_run == str(ROOT / "notebooks/your_own_operator.ipynb")
 
 
 @pytest.mark.parametrize(

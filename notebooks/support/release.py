@@ -5,38 +5,26 @@ import os
 import re
 import shutil
 import sys
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import nbformat
 
 from rso.store.paths import RESULTS
-from support import report
-from support.cells import KINDS, NOTEBOOKS, PREAMBLE, tags
+from support.cells import KINDS, NOTEBOOKS, tags
+from support.report import summary
+from support.report.sources import Notebooks, all_files, exported, gather
 
 README = Path("README.md")
-#: The first table of the README's section, and what stands before it.
-README_TABLE = re.compile(r"(^## What holds\n(?:(?![|#]).*\n)*)(?:\|.*\n)+", re.MULTILINE)
+#: The findings stand between two comments, which GitHub doesn't show.
+FINDINGS = re.compile(r"(<!-- findings: .*? -->\n).*?(?=\n<!-- end of findings -->)", re.DOTALL)
 
 
-def as_text(words: str) -> str:
-    """Words that a cell of a Markdown table shows as they are."""
-    return re.sub(r"[\\|*_<`$\[]", r"\\\g<0>", words)
-
-
-def claims_table(notebooks: dict[str, Any]) -> str:
-    lines = ["| claim | verdict |", "|---|---|"]
-    for topic, claims in report.topics(notebooks).items():
-        lines.append(f"| **{claims[0]['paper']}: [{as_text(topic)}](notebooks/{claims[0]['home']}.ipynb)** | |")
-        for claim in claims:
-            verdict = claim["verdict"]
-            if again := claim["again"]:
-                verdict += f"; with {again['more_trials']} fresh trials: {again['verdict']}"
-            if claim.get("repaired"):
-                verdict += f". Repaired: {claim['repaired']}"
-            lines.append(f"| {as_text(claim['claim'])} | {as_text(verdict)} |")
-    return "\n".join(lines) + "\n"
+def with_findings(readme: str, notebooks: Notebooks) -> str:
+    readme, places = FINDINGS.subn(lambda found: found[1] + summary.for_readme(notebooks), readme)
+    if not places:
+        raise ValueError(f"{README} lacks the comments '<!-- findings: ... -->' and '<!-- end of findings -->'")
+    return readme
 
 
 def source(name: str) -> Path:
@@ -53,34 +41,21 @@ def authored(notebook: Any) -> Any:
     return metadata, [(cell.cell_type, cell.source, tags(cell)) for cell in own_cells(notebook)]
 
 
-def owner(file: Path, notebooks: dict[str, Any]) -> str | None:
-    """The notebook that a file is named after, or that has a cell tagged with its name."""
-    for name, notebook in notebooks.items():
-        items = {tag for cell in notebook.cells for tag in tags(cell)} - PREAMBLE
-        if file.name.startswith(f"{name}-") or file.stem in items:
-            return name
-    return None
-
-
-def copy_files(build: Path, notebooks: dict[str, Any], executed: dict[str, Any]) -> None:
+def copy_files(build: Path, notebooks: Notebooks) -> None:
     """Keep the files of the notebooks that haven't run, and replace all others by those that this run made.
 
     The build folder may hold leftovers too: they are older than the start of their notebook's run.
     """
-    starts = {
-        name: datetime.fromisoformat(notebook.metadata.papermill.start_time).replace(tzinfo=UTC).timestamp()
-        for name, notebook in executed.items()
-    }
+    wanted = all_files(notebooks)
+    first_start = min(notebook.started for notebook in notebooks.values() if not notebook.committed)
     for kind in KINDS:
-        folder, pattern = (RESULTS, "*.csv") if kind == "results" else (RESULTS / kind, "*.*")
+        folder = RESULTS if kind == "results" else RESULTS / kind
         folder.mkdir(exist_ok=True)
-        for file in list(folder.glob(pattern)):
-            if owner(file, notebooks) in (None, *executed):
-                file.unlink()
-        for file in (build / kind).glob(pattern):
-            name = owner(file, notebooks)
-            start = starts.get(name) if name else min(starts.values())
-            if start is not None and file.stat().st_mtime >= start:
+        for file in set(exported(RESULTS, kind)) - set(wanted.values()):
+            file.unlink()
+        for file in exported(build, kind):
+            has_owner = any(notebook.owns(file) for notebook in notebooks.values())
+            if file in wanted.values() or (not has_owner and file.stat().st_mtime >= first_start):
                 shutil.copy2(file, folder)
 
 
@@ -98,10 +73,8 @@ def publish(build: Path, names: list[str]) -> None:
     executed = {name: nbformat.read(path, 4) for name, path in paths.items()}
     if not executed:
         raise ValueError(f"no notebook has run into {build}, so there is nothing to publish")
-    notebooks = report.gather(build, names)
-    readme, tables = README_TABLE.subn(lambda found: found[1] + claims_table(notebooks), README.read_text("utf-8"))
-    if not tables:
-        raise ValueError(f"{README} has no table under '## What holds' to bring up to date")
+    notebooks = gather(build, names)
+    readme = with_findings(README.read_text("utf-8"), notebooks)
     edited = [name for name, run in executed.items() if authored(nbformat.read(source(name), 4)) != authored(run)]
     for name in edited:  # its run ended after the edit, so make would take it to be up to date
         os.utime(paths[name], (0, 0))
@@ -109,9 +82,9 @@ def publish(build: Path, names: list[str]) -> None:
         files = ", ".join(str(source(name)) for name in edited)
         raise ValueError(f"{files} changed after the run began. Nothing was published: run `make publish` again")
 
-    copy_files(build, notebooks, executed)
+    copy_files(build, notebooks)
     record = RESULTS / "provenance.json"
-    provenance = {name: notebook.metadata.provenance for name, notebook in notebooks.items()}
+    provenance = {name: notebook.provenance for name, notebook in notebooks.items()}
     record.write_text(json.dumps(provenance, indent=1, sort_keys=True) + "\n")
     for name, notebook in executed.items():
         nbformat.write(without_run_details(notebook), source(name))
