@@ -88,11 +88,9 @@ def test_pages_fit_the_screen_and_draw_their_figures_and_mathematics(visit, widt
         page = visit(name, width)
         assert page.evaluate("document.documentElement.scrollWidth") <= width, name
         assert page.evaluate("[...document.images].every(image => image.naturalWidth)"), name
-        assert page.locator(".verdict, math[display=block]").evaluate_all(OUT_OF_VIEW) == [], name
+        assert page.locator(".verdict, .stacked td, math[display=block]").evaluate_all(OUT_OF_VIEW) == [], name
         assert "$" not in "".join(page.locator("article p").all_inner_texts()), name
         formulas += page.locator("math").count()
-        if width == 390:
-            assert page.locator(".stacked td").evaluate_all(OUT_OF_VIEW) == [], name
     assert formulas > 20
     above, below = (part.bounding_box() for part in visit("index", width).locator("mfrac > *").all())
     assert above["y"] + above["height"] <= below["y"]

@@ -207,7 +207,10 @@ def fair_race(notebooks: Notebooks) -> Finding | None:
     ]
     if (gains := numbers(notebooks, "tables/fair_race-gains.csv")) is not None:
         ahead = marked(gains[gains.method.isin(map(label, RSOS))], "▲")
-        details.append(f"Problem by problem, an RSO is clearly ahead on {listed(ahead) if ahead else 'no problem'}.")
+        if ahead:
+            details.append(f"Problem by problem, an RSO is clearly ahead on {listed(ahead)}.")
+        else:
+            details.append("On no single problem is an RSO clearly ahead.")
     headline = f"When every method is tuned alike, {result} Q-learning across the problems."
     return Finding(headline, details, {"a fair race": "fair_race"})
 
