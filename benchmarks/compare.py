@@ -80,10 +80,12 @@ def usage():
         first, second = (measure("usage", "first_plot", *case, *again, pinned=False) for again in ([], ["again"]))
         row(case[0], f"{first:.1f}", f"{second:.1f}", f"{second / first:.2f}")
     table("wait", "seconds")
-    for case in ("importing", "ctrl_c", "large summary", "large plot", "tiny", "tiny again", "report"):
+    large = "large summary", "large plot", "large episodes", "tuning 20", "tuning 1000", "diagnostics"
+    for case in ("importing", "ctrl_c", *large, "tiny", "tiny again", "report"):
         row(case, f"{measure('usage', *case.split(), pinned=False):.2g}")
     table("case", "ratio")
-    for case in ("own_operator", "own_environment Blackjack-v1 2e4", "tenfold trials", "tenfold episodes", "memory"):
+    own = "own_operator", "own_agent", "own_environment Blackjack-v1 2e4"
+    for case in (*own, "tenfold trials", "tenfold episodes", "memory"):
         row(case, f"{measure('usage', *case.split(), pinned=False):.2f}")
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -74,7 +75,24 @@ def large(show):
     with tempfile.TemporaryDirectory() as cache:
         methods = [rso.RSO(1, str(number)) for number in range(11)]
         runs = rso.run("cart_pole", methods, trials=50, episodes=100_000, max_steps=1, cache=cache)
-        return seconds(getattr(runs, show))
+        return seconds(getattr, runs, show) if show == "episodes" else seconds(getattr(runs, show))
+
+
+def tuning(cells):
+    """A grid of so many cells, with one pilot trial of 10 episodes each, so that little but the overhead is timed."""
+    grid = {"learning_rate": np.linspace(0.1, 1, 10), "epsilon": np.linspace(0, 1, int(cells) // 10)}
+    with tempfile.TemporaryDirectory() as cache:
+        sizes = {"trials": 2, "episodes": 10, "test_episodes": 2, "cache": cache}
+        rso.run("cart_pole", "uniform_0_2", **sizes)
+        return seconds(rso.tune, "cart_pole", "uniform_0_2", grid, pilot_trials=1, **sizes)
+
+
+def diagnostics():
+    """180 deep runs of 100 evaluations each, which are copies of one."""
+    sizes = {"trials": 1, "steps": 200, "test_episodes": 1, "best_episodes": 1, "max_steps": 5, "learning_starts": 1}
+    (one,) = rso.run("CartPole-v1", "baseline", agent="ddqn", n_jobs=1, cache=None, **sizes).trials
+    abouts = [replace(one.about, method=f"method {number % 3}", trial=number // 3) for number in range(180)]
+    return seconds(rso.Runs([replace(one, about=about) for about in abouts]).plot_diagnostics)
 
 
 def tiny(again=""):
@@ -94,6 +112,15 @@ def own_operator():
         return t.reward + t.discount * t.next_value - t.beta * (t.value - t.q)
 
     return rate("mountain_car", copy, trials=8) / rate("mountain_car", "uniform_0_2", trials=8)
+
+
+def own_agent():
+    @rso.agent
+    def q_learning(step, q):
+        target = step.reward + step.discount * q[step.next_state].max()
+        q[step.state, step.action] += step.rate * (target - q[step.state, step.action])
+
+    return rate("mountain_car", q_learning, trials=8) / rate("mountain_car", "bellman", trials=8)
 
 
 def own_environment(name, episodes):
