@@ -9,7 +9,7 @@ import numpy as np
 from rso.deep.atari import LOST_LIFE
 from rso.deep.tasks import Task
 from rso.envs.instances import Env, duplicate, global_generators, seeded_reset
-from rso.store.trial import stream
+from rso.store.trial import stream, whole_seed
 
 #: The streams of a trial. The environment has its own, so that every method starts from the same states.
 WORLD, EXPLORATION, LEARNING, GLOBALS, TEST, BEST_TEST = range(6)
@@ -33,7 +33,7 @@ def performer(env: Env) -> Callable[[Any], Any]:
 
 
 def globals_seed(seed: int, trial: int) -> int:
-    return int(stream(seed, trial, GLOBALS).integers(2**31))
+    return whole_seed(seed, trial, GLOBALS)
 
 
 class World:

@@ -15,7 +15,7 @@ from rso.envs import from_gymnasium
 from rso.envs.instances import Env, Make, global_generators
 from rso.exploration import greedy
 from rso.jit.tricks import dice
-from rso.store.trial import Trial, seeds, stream
+from rso.store.trial import Trial, seeds, stream, whole_seed
 from rso.tabular.grid import Grid, locator
 from rso.tabular.problems import original
 from rso.tabular.training import GLOBALS, TESTING
@@ -34,7 +34,7 @@ class Show(NamedTuple):
 def tabular_show(trial: Trial, q: np.ndarray, make: Make | None) -> Show:
     about, options = trial.about, trial.about.settings["options"]
     simulator = from_gymnasium.simulator(make or original(about.problem, options), **options)
-    with global_generators(int(stream(about.seed, about.trial, GLOBALS).integers(2**31))):
+    with global_generators(whole_seed(about.seed, about.trial, GLOBALS)):
         session = simulator.create(render_mode="rgb_array", **options)
     table = q.reshape(-1, about.actions)
     axes, locate = Grid(tuple(about.bins), tuple((low, high) for low, high in about.ranges)).axes, locator(simulator)

@@ -96,6 +96,11 @@ def stream(seed: int, trial: int, *purpose: int) -> np.random.Generator:
     return np.random.default_rng(seeds(seed, trial, *purpose))
 
 
+def whole_seed(seed: int, trial: int, *purpose: int) -> int:
+    """One of a trial's streams, for the generators that take a plain number as their seed."""
+    return int(stream(seed, trial, *purpose).integers(2**31))
+
+
 def compact(scores: np.ndarray) -> np.ndarray:
     """Whole numbers in the smallest type that holds them, and others in single precision."""
     with np.errstate(all="ignore"):

@@ -11,7 +11,7 @@ from rso.betas import Betas
 from rso.envs.instances import global_generators
 from rso.jit.tricks import dice
 from rso.store.job import Watch
-from rso.store.trial import Learned, Record, compact, mean, seeds, stream
+from rso.store.trial import Learned, Record, compact, mean, seeds, stream, whole_seed
 from rso.tabular.loop import Log
 from rso.tabular.phases import Phase
 from rso.tabular.plan import Plan, testing_plan
@@ -39,7 +39,7 @@ def own_generators(problem: Problem, seed: int, trial: int) -> AbstractContextMa
     """Our simulators draw nothing from the global generators, and their trials share them, being threads."""
     if problem.simulator.compiled:
         return nullcontext()
-    return global_generators(int(stream(seed, trial, GLOBALS).integers(2**31)))
+    return global_generators(whole_seed(seed, trial, GLOBALS))
 
 
 def changed_rows(table: np.ndarray, starts: np.ndarray) -> np.ndarray:
