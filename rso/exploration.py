@@ -6,7 +6,7 @@ that came up with probability ε. Only under ε-greedy does the first differ fro
 
 import math
 
-from rso.jit.tricks import Dice, inline, roll
+from rso.jit.tricks import Dice, decay, inline, roll
 
 Row = tuple[float, ...]
 Choice = tuple[int, int, bool]
@@ -81,10 +81,10 @@ def softmax(row: Row, epsilon: float, temperature: float, base: Row, rng: Dice) 
         return action, action, True
     share, value, coldness, total = (draw - epsilon) / (1 - epsilon), largest(row), 1 / temperature, 0.0
     for candidate in range(len(row)):
-        total += math.exp((row[candidate] - value) * coldness)
+        total += decay((value - row[candidate]) * coldness)
     action, reached = 0, 0.0
     for candidate in range(len(row) - 1):
-        reached += math.exp((row[candidate] - value) * coldness)
+        reached += decay((value - row[candidate]) * coldness)
         action += reached <= share * total
     return action, action, False
 

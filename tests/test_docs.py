@@ -84,4 +84,5 @@ def test_the_stub_shows_editors_every_name_that_the_manual_uses():
     seen = {name.asname for line in stub.body if isinstance(line, ast.ImportFrom) for name in line.names}
     used = {name for page in PAGES for block in examples(page) for name in re.findall(r"(?<!from )\brso\.(\w+)", block)}
     assert used <= seen == set(rso.__all__)
+    assert all(rso.__version__ in (ROOT / name).read_text("utf-8") for name in ("README.md", "CITATION.cff"))
     assert f"## {rso.__version__}" in (ROOT / "CHANGELOG.md").read_text("utf-8")

@@ -61,6 +61,12 @@ def test_check_env(name):
         env.step(7)
 
 
+def test_decay_is_as_good_as_the_library_until_it_is_too_small_to_matter():
+    distances = np.r_[0, np.random.default_rng(0).uniform(0, 40, 2_000)]
+    np.testing.assert_allclose([fast.decay(distance) for distance in distances], np.exp(-distances), rtol=2e-14)
+    assert fast.decay(0.0) == 1 and 1 + fast.decay(41.0) == 1 + fast.decay(math.inf) == 1
+
+
 def test_sincos_is_as_good_as_the_library():
     angles = np.random.default_rng(0).uniform(-10, 10, 5_000)
     np.testing.assert_allclose([fast.sincos(a) for a in angles], np.c_[np.sin(angles), np.cos(angles)], atol=3e-15)

@@ -83,6 +83,23 @@ def sincos(angle: float) -> tuple[float, float]:
     return sine * cos_rest + cosine * sin_rest, cosine * cos_rest - sine * sin_rest
 
 
+_DECAYS = np.exp(-np.arange(641) / 16)
+
+
+@inline
+def decay(distance: float) -> float:
+    """exp(−distance) to about 14 digits, but at least 4e-18: a stored value, corrected by a short Taylor series.
+
+    The C library's function makes a step of softmax on MountainCar about an eighth slower.
+    """
+    place = 16 * distance if distance < 40 else 640.0
+    nearest = np.rint(place)
+    rest = (nearest - place) / 16
+    square = rest * rest
+    tail = (1 / 24 + rest * (1 / 120)) + square * (1 / 720)
+    return _DECAYS[int(nearest)] * ((1 + rest) + square * (1 / 2 + rest * (1 / 6)) + square * square * tail)
+
+
 def as_tuple(row: np.ndarray, length: int) -> tuple[float, ...]:
     """A row as a tuple: compiled, it stays in registers and loops over it unroll (a third faster on CartPole)."""
     return tuple(row.tolist())
