@@ -76,6 +76,27 @@ def test_pilots_are_stored_without_tables_and_a_wider_grid_uses_them_again(tmp_p
     assert [len(np.load(path)["table"]) for path in (tmp_path / "pilots").rglob("*.npz")] == [0, 0, 0]
 
 
+def test_an_agent_with_memory_is_tuned_in_worker_processes():
+    @rso.agent(count=0)
+    def counting(step, q, count, size=1.0):
+        count[step.state, step.action] += 1
+        q[step.state, step.action] = size * count[step.state, step.action]
+
+    tuned = rso.tune(LEVERS, counting, {"size": [-2, -0.5]}, pilot_trials=2, **EVERY_LEVER | {"n_jobs": 2})
+    size = tuned.best["size"]["counting"]
+    np.testing.assert_array_equal(tuned.runs.q("counting"), size * tuned.runs.q("counting", table="visits"))
+
+
+def test_a_deep_agent_is_tuned_on_the_scores_of_its_own_runs(tmp_path):
+    pytest.importorskip("jax")
+    sizes = {"steps": 60, "evaluations": 1, "test_episodes": 2, "best_episodes": 1, "learning_starts": 10, "n_jobs": 1}
+    sizes |= {"agent": "ddqn", "trials": 1}
+    tuned = rso.tune("CartPole-v1", "baseline", {"hidden": [4, 8]}, pilot_trials=1, pilot_seed=5, **sizes)
+    assert tuned.pilots.score[0] == rso.run("CartPole-v1", "baseline", hidden=4, seed=5, **sizes).scores.test[0]
+    tuned.runs.save(tmp_path / "saved")
+    assert rso.load(tmp_path / "saved").retest().test[0] == tuned.runs.scores.test[0]
+
+
 @pytest.mark.parametrize(
     ("grid", "arguments", "message"),
     [

@@ -8,12 +8,18 @@ from typing import Any
 import numpy as np
 
 
+def arguments_of(function: Any) -> list[inspect.Parameter]:
+    """Those of a plain function itself, and not of one that it wraps."""
+    if not isinstance(function, FunctionType):
+        return []
+    return list(inspect.signature(function, follow_wrapped=False).parameters.values())
+
+
 def keyword_numbers(function: Any) -> dict[str, float]:
     """The arguments of a function whose defaults are numbers, with those defaults."""
-    arguments = inspect.signature(function).parameters.values() if isinstance(function, FunctionType) else ()
     return {
         argument.name: argument.default.item() if isinstance(argument.default, np.generic) else argument.default
-        for argument in arguments
+        for argument in arguments_of(function)
         if isinstance(argument.default, int | float | np.integer | np.floating)
         and not isinstance(argument.default, bool)
         and argument.kind != argument.POSITIONAL_ONLY
@@ -33,7 +39,7 @@ def plain(function: Any) -> Any:
 
     It has no keyword-only arguments either, which numba binds wrongly.
     """
-    numbers, arguments = keyword_numbers(function), inspect.signature(function).parameters.values()
+    numbers, arguments = keyword_numbers(function), arguments_of(function)
     given = [argument for argument in arguments if argument.default is not argument.empty]
     defaults = tuple(None if argument.name in numbers else argument.default for argument in given)
     code = function.__code__

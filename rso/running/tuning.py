@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 import pandas as pd
 
 from rso.methods import Method, method, resolve, shown
-from rso.parameters import parse, several, whole
+from rso.parameters import parse, several, unknown, whole
 from rso.results import formats, stats
 from rso.results.runs import Runs
 from rso.results.style import Style, Styling
@@ -129,6 +129,8 @@ class Tuned:
 
     def sensitivity(self, setting: str) -> pd.DataFrame:
         """For each method and value of a setting: the first round's score of the best candidate with that value."""
+        if setting not in self.grid:
+            raise unknown("setting of the grid", setting, self.grid)
         first_round = self.pilots.groupby("candidate").size().min()
         pilots, places = self.pilots[self.pilots.trial < first_round], list(map(shown, self.grid[setting]))
         rows = []
