@@ -129,7 +129,7 @@ def test_the_fair_race_counts_only_rsos_as_rsos(tables, low, words):
     assert words in found.headline
     assert "Of its 2 rivals, Speedy Q-learning" in found.details[0]
     assert "0.80 (0.70 to 0.90)" in found.details[0]
-    assert found.details[1].endswith("ahead on Acrobot.")
+    assert found.headline.endswith("ahead only on Acrobot.")
 
 
 @pytest.mark.parametrize("wins", [0, 3])

@@ -205,13 +205,14 @@ def fair_race(notebooks: Notebooks) -> Finding | None:
         f"Of its {len(overall)} rivals, {label(best.name)} has the best chance that a trial beats one of Q-learning's: "
         f"{chance}, where 0.5 is a tie."
     ]
+    headline = f"When every method is tuned alike, {result} Q-learning across the problems."
     if (gains := numbers(notebooks, "tables/fair_race-gains.csv")) is not None:
         ahead = marked(gains[gains.method.isin(map(label, RSOS))], "▲")
+        only = "only " if len(ahead) < len(gains.columns.drop("method")) else ""
         if ahead:
-            details.append(f"Problem by problem, an RSO is clearly ahead on {listed(ahead)}.")
+            headline += f" Problem by problem, an RSO is clearly ahead {only}on {listed(ahead)}."
         else:
-            details.append("On no single problem is an RSO clearly ahead.")
-    headline = f"When every method is tuned alike, {result} Q-learning across the problems."
+            headline += " On no single problem is an RSO clearly ahead."
     return Finding(headline, details, {"a fair race": "fair_race"})
 
 
