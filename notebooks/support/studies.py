@@ -127,6 +127,7 @@ def choices(tunings: Mapping[str, Tuned], settings: list[str]) -> pd.DataFrame:
         frame = tuned.best.reindex(columns=settings).map(
             lambda value: "the preset's" if pd.isna(value) else shown(value)
         )
+        frame = frame.loc[:, [name in tuned.grid for name in settings]]
         frame["at an edge"], frame["test"] = tuned.best.edge, with_interval(tuned.runs.summary(), "test")
         frames[title(problem)] = frame.rename(index=label)
-    return pd.concat(frames, names=["problem"])
+    return pd.concat(frames, names=["problem"]).filter([*settings, "at an edge", "test"]).fillna("")
