@@ -81,12 +81,14 @@ def sensitivity(
     every = pd.concat(points for points, _ in settings.values())
     styles, handles = style.looks(every.method.unique()), dict[str, Any]()
     figure, axes = canvas.row_of_panels(len(settings), (max(6, 1 + 3.2 * len(settings)), 4.4), across=1, sharey=True)
+    count = every.n.min()
+    banded = count > 2  # the interval of two trials is so wide that it would flatten the lines
     for ax, (setting, (points, values)) in zip(axes, settings.items(), strict=True):
+        points = points if banded else points.assign(low=points.score, high=points.score)
         handles |= {line.get_label(): line for line in by_value(ax, points, setting, values, styles)}
         if ax.get_subplotspec().is_first_col():  # type: ignore[union-attr]
             ax.set_ylabel(score_label)
-    count = every.n.min()
-    note = f"bands: 95% interval, n = {count:,}" if count > 1 else "each point is one trial"
+    note = f"bands: 95% interval, n = {count:,}" if banded else f"n = {count}, too few for intervals"
     canvas.lower_legend(figure, list(handles.values()), list(handles), note)
     canvas.figure_title(figure, heading, style)
     return figure
