@@ -40,7 +40,10 @@ def example_transition(method: Method, actions: int) -> Transition:
 def example_step(method: Method, actions: int) -> Step:
     uniform = (1 / actions,) * actions
     return Step(
-        *(0, 0, 0, False),  # from state 0 by the greedy action, 0
+        state=0,
+        chosen=0,
+        played=0,
+        explored=False,
         reward=1.0,
         discount=0.9,
         next_state=0,
